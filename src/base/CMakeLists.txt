@@ -1,0 +1,1 @@
+stanchion_library(base fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
