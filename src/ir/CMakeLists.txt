@@ -1,0 +1,1 @@
+stanchion_library(ir stanchion_base)
