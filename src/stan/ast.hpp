@@ -37,7 +37,7 @@ struct FunctionDefinition;
 
 struct Expr {
   ExprKind kind = ExprKind::Omitted;
-  SourceSpan span;
+  SourceSpan span;  // With its parentheses.
   std::string name;
   int64_t integer = 0;
   double real = 0;
@@ -46,6 +46,11 @@ struct Expr {
   // The checker fills these in for a program. They stay empty in the library, whose functions are generic.
   Type type;
   const FunctionDefinition* function = nullptr;  // The user's definition that a Call or a function argument means.
+
+  // How it was written.
+  SourceSpan head;       // The name or the operator.
+  bool has_bar = false;  // f(y | x)
+  int height = 1;        // Of the tree, which the parser limits so that it can be walked recursively.
 };
 
 enum class Constraint : uint8_t {
@@ -72,19 +77,19 @@ struct SizedType {
 };
 
 enum class StmtKind : uint8_t {
-  Declare,     // declared name [= exprs[0]]; one for each name. The library's `auto` has a Void type.
-  Assign,      // exprs[0] = exprs[1]; name is the operator's library function for +=, *=, ... A Tuple unpacks.
-  Target,      // target += exprs[0]
-  Jacobian,    // jacobian += exprs[0]
-  Tilde,       // exprs[0] is a Call with the variate first; exprs[1] and exprs[2], if there, truncate (maybe Omitted).
-               // The parser gives the Call the distribution's name, and the checker appends _lupdf or _lupmf.
-  Call,        // exprs[0];
-  Block,       // { body }
-  Profile,     // profile(name) { body }
-  If,          // if (exprs[0]) body[0] [else body[1]]
-  While,       // while (exprs[0]) body[0]
-  For,         // for (name in exprs[0]:exprs[1]) body[0]
-  ForEach,     // for (name in exprs[0]) body[0]
+  Declare,   // declared name [= exprs[0]]; one for each name. The library's `auto` has a Void type.
+  Assign,    // exprs[0] = exprs[1]; name is the operator's library function for +=, *=, ... A Tuple unpacks.
+  Target,    // target += exprs[0]
+  Jacobian,  // jacobian += exprs[0]
+  Tilde,     // exprs[0] is a Call with the variate first; exprs[1] and exprs[2], if there, truncate (maybe Omitted).
+             // The parser gives the Call the distribution's name, and the checker appends _lupdf or _lupmf.
+  Call,      // exprs[0];
+  Block,     // { body }
+  Profile,   // profile(name) { body }
+  If,        // if (exprs[0]) body[0] [else body[1]]
+  While,     // while (exprs[0]) body[0]
+  For,       // for (name in exprs[0]:exprs[1]) body[0]
+  ForEach,   // for (name in exprs[0]) body[0]
   Break,
   Continue,
   Return,      // return [exprs[0]]
@@ -102,6 +107,7 @@ struct Stmt {
   std::vector<Expr> exprs;
   std::vector<Stmt> body;
   std::shared_ptr<SizedType> declared;
+  SourceSpan head;  // The declared name, the loop variable or the assignment operator.
 };
 
 // What a type in a library signature stands for, beyond itself. docs/library.md has the rules.
@@ -136,11 +142,18 @@ enum class BlockKind : uint8_t {
   GeneratedQuantities,
 };
 
+// Text that replaces a span.
+struct Edit {
+  SourceSpan span;
+  std::string text;
+};
+
 struct Program {
   std::vector<std::unique_ptr<SourceFile>> files;  // The main file first.
   std::vector<std::unique_ptr<FunctionDefinition>> functions;
   std::array<std::vector<Stmt>, 6> blocks;
   std::vector<std::string> notes;  // Ready to print: removed spellings and warnings.
+  std::vector<Edit> edits;         // They turn the removed spellings into the present ones.
 
   const std::vector<Stmt>& block(BlockKind kind) const { return blocks[static_cast<size_t>(kind)]; }
 };

@@ -27,6 +27,7 @@ struct Match {
   // result of one index), and the type to which what the body sees is promoted.
   std::vector<bool> mapped;
   std::vector<Type> parameters;
+  int promotions = 0;
 };
 
 // The candidate that needs the fewest promotions; nothing if none fits.
@@ -34,5 +35,8 @@ std::optional<Match> best_match(std::span<const FunctionDefinition* const> candi
 
 // The library's definitions under a name. A name in _lupdf or _lupmf finds those in _lpdf or _lpmf.
 std::span<const FunctionDefinition* const> library_functions(std::string_view name);
+
+// Every name that the library defines, sorted.
+std::vector<std::string_view> library_names();
 
 }  // namespace stanchion::stan

@@ -30,4 +30,7 @@ std::string to_string(const Type& type);
 // The least type that both promote to (int to real to complex, at any depth); Void when there is none.
 Type common_type(const Type& a, const Type& b);
 
+// The number of steps from int to real to complex that turn one type into the other; -1 when none do.
+int promotion_steps(const Type& from, const Type& to);
+
 }  // namespace stanchion::stan

@@ -1,0 +1,17 @@
+stanchion_library(stan stanchion_base)
+foreach(folder io ir)
+  if(TARGET stanchion_${folder})
+    target_link_libraries(stanchion_stan PUBLIC stanchion_${folder})
+  endif()
+endforeach()
+
+file(GLOB_RECURSE library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/library/*.stan)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_library.cpp)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${library_files}" -DOUTPUT=${embedded}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_library.cmake
+  DEPENDS ${library_files} embed_library.cmake
+  COMMENT "Embedding the Stan library"
+  VERBATIM)
+target_sources(stanchion_stan PRIVATE ${embedded})

@@ -1,0 +1,20 @@
+#include "stan/frontend.hpp"
+
+#include "stan/parse/parser.hpp"
+
+namespace stanchion::stan {
+
+Program load_program(const std::filesystem::path& path, const std::vector<std::filesystem::path>& include_paths) {
+  return load_program(read_source(path), include_paths);
+}
+
+Program load_program(SourceFile file, const std::vector<std::filesystem::path>& include_paths) {
+  Program program;
+  program.files.push_back(std::make_unique<SourceFile>(std::move(file)));
+  Notes notes(program);
+  std::vector<Token> tokens = preprocess(program, include_paths, notes);
+  parse_program(tokens, program, notes);
+  return program;
+}
+
+}  // namespace stanchion::stan
