@@ -1,0 +1,60 @@
+#include "codegen/llvm/facts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "ir/analysis.hpp"
+#include "ir/text.hpp"
+
+namespace stanchion::codegen::llvm {
+
+bool fits_32_bits(const ir::Node* integer) {
+  if (const auto value = ir::constant_int(integer)) return *value == static_cast<int32_t>(*value);
+  // Without the least value, whose negation and quotient by -1 do not fit.
+  return integer->range.low >= -INT32_MAX && integer->range.high <= INT32_MAX;
+}
+
+bool is_non_negative(const ir::Node* integer) {
+  if (const auto value = ir::constant_int(integer)) return *value >= 0;
+  return integer->range.low >= 0;
+}
+
+Extent extent_of(const ir::Node* count) {
+  if (const auto value = ir::constant_int(count)) return {std::max<int64_t>(*value, 0), std::max<int64_t>(*value, 0)};
+  constexpr uint64_t kExact = 16;
+  const auto clamped = [](double bound) { return static_cast<uint64_t>(std::clamp(bound, 0.0, 0x1p62)); };
+  const uint64_t least = clamped(count->range.low);
+  const uint64_t most = clamped(count->range.high);
+  return {static_cast<int64_t>(least <= kExact ? least : std::bit_floor(least)),
+          static_cast<int64_t>(most <= kExact ? most : std::bit_ceil(most))};
+}
+
+std::vector<const ir::Function*> with_callees(const ir::Function& function) {
+  std::vector<const ir::Function*> functions{&function};
+  for (size_t next = 0; next < functions.size(); ++next) {
+    ir::walk(*functions[next]->body, [&](const ir::Node* node) {
+      if (node->op != ir::Op::Call) return;
+      const ir::Function* callee = &function.module->function(node->name);
+      if (std::ranges::find(functions, callee) == functions.end()) functions.push_back(callee);
+    });
+  }
+  return functions;
+}
+
+std::string fingerprint(const ir::Function& function) {
+  std::string text;
+  for (const ir::Function* part : with_callees(function)) {
+    text += ir::to_string(*part);
+    ir::walk(*part->body, [&](const ir::Node* node) {
+      if (node->type == ir::Type::Int) text += static_cast<char>('a' + 2 * fits_32_bits(node) + is_non_negative(node));
+      if (node->op != ir::Op::For) return;
+      const Extent trips = extent_of(node->args[0]);
+      text += fmt::format("({},{})", trips.least, trips.most);
+    });
+  }
+  return text;
+}
+
+}  // namespace stanchion::codegen::llvm
