@@ -1,0 +1,43 @@
+// Chooses where a gradient runs, and compiles it for a CUDA or OpenCL device.
+// A gradient function reads the point from its argument 0, and writes the gradient to 1 and the log density to 2.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ir/runtime.hpp"
+
+namespace stanchion::device {
+
+struct Choice {
+  std::string device;  // "cpu", "cuda:N" or "opencl:N"
+  std::string reason;  // One line for the user: what the device is, and why it was chosen.
+};
+
+// `request` is auto, cpu, cuda[:N] or opencl[:N], and `evaluations` the number of batches expected. Throws Error for
+// any other request, and for a named device that cannot be used.
+Choice choose_device(const ir::Function& gradient, std::string_view request, int chains, double evaluations);
+
+struct BatchItem {
+  const double* point = nullptr;
+  double* gradient = nullptr;
+  double log_density = 0;
+  ir::Status status = ir::Status::Ok;
+};
+
+// For one thread at a time. An item's result depends on its point alone.
+class BatchProgram {
+ public:
+  virtual ~BatchProgram() = default;
+  // At most `max_chains` items. Throws Error if the device fails.
+  virtual void run(std::span<BatchItem> items, ir::Environment& environment) = 0;
+};
+
+// `device` is a Choice's, other than "cpu". The function's module must outlive the result. With `require_device`,
+// throws Error if a loop over many independent rows would stay on the host.
+std::unique_ptr<BatchProgram> compile_for_device(const ir::Function& gradient, size_t point_size,
+                                                 std::string_view device, int max_chains, bool require_device);
+
+}  // namespace stanchion::device
