@@ -1,0 +1,17 @@
+// The readers behind data.hpp.
+#pragma once
+
+#include "io/data.hpp"
+#include "io/text_input.hpp"
+
+namespace stanchion::io {
+
+// An object of variables.
+Data parse_json(TextInput& input);
+
+// A file that is one value, called `name` in messages.
+Array parse_json_value(TextInput& input, const std::string& name);
+
+Data parse_rdump(TextInput& input);
+
+}  // namespace stanchion::io

@@ -1,0 +1,113 @@
+#include "io/numbers.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <span>
+#include <string>
+
+namespace stanchion::io {
+namespace {
+
+// Moves a band of the first index at a time, so that reads and writes both use whole cache lines.
+template <typename T>
+void reverse_indices(const T* from, std::span<const int64_t> dims, std::span<T> to) {
+  constexpr int64_t kBand = 64;
+  const int64_t rows = dims[0];
+  const int64_t row_size = std::ssize(to) / rows;
+  std::vector<int64_t> strides(dims.size(), 1);
+  for (size_t d = 1; d < dims.size(); ++d) strides[d] = strides[d - 1] * dims[d - 1];
+  std::vector<int64_t> index(dims.size());
+  for (int64_t first = 0; first < rows; first += kBand) {
+    const int64_t last = std::min(first + kBand, rows);
+    int64_t target = 0;
+    for (int64_t source = 0; source < row_size; ++source) {
+      for (int64_t row = first; row < last; ++row) to[target + row] = from[row * row_size + source];
+      for (size_t d = dims.size() - 1; d > 0; --d) {
+        target += strides[d];
+        if (++index[d] < dims[d]) break;
+        target -= strides[d] * dims[d];
+        index[d] = 0;
+      }
+    }
+  }
+}
+
+template <typename T>
+std::vector<T> arrange(const void* values, size_t size, std::span<const int64_t> dims, NumberList::Order order) {
+  const auto* from = static_cast<const T*>(values);
+  std::vector<T> result;
+  result.reserve(size + kSpareBytes / sizeof(T));
+  if (order == NumberList::Order::kFirstIndexFastest || dims.size() < 2 || size == 0) {
+    result.assign(from, from + size);
+  } else {
+    result.resize(size);
+    reverse_indices<T>(from, dims, result);
+  }
+  return result;
+}
+
+}  // namespace
+
+Number scan_number(std::string_view text) {
+  const char* begin = text.data();
+  const char* end = begin + text.size();
+  const bool plus = text.starts_with('+');
+  if (text.starts_with("+-")) return {};
+
+  // Most numbers that are not whole show it within a digit or two, so trying for an integer first costs little.
+  const bool minus = text.starts_with('-');
+  const char* digits = begin + (plus || minus);
+  const char* stop = digits;
+  int64_t whole = 0;
+  while (stop != end && *stop >= '0' && *stop <= '9' && stop - digits < 11) whole = 10 * whole + (*stop++ - '0');
+  const bool goes_on = stop != end && (*stop == '.' || *stop == 'e' || *stop == 'E' || stop - digits == 11);
+  if (stop != digits && !goes_on && whole <= int64_t{std::numeric_limits<int32_t>::max()} + minus) {
+    return {static_cast<double>(minus ? -whole : whole), true, static_cast<size_t>(stop - begin)};
+  }
+
+  Number number;
+  const auto [rest, error] = std::from_chars(begin + plus, end, number.value);
+  if (error == std::errc::invalid_argument) return {};
+  // from_chars gives no value where the nearest double is zero or infinite.
+  if (error == std::errc::result_out_of_range) number.value = std::strtod(std::string(begin, rest).c_str(), nullptr);
+  number.length = rest - begin;
+  return number;
+}
+
+void NumberList::make_room(const Number& number) {
+  const bool widen = is_int_ && !number.is_int;
+  const size_t capacity = size_ == capacity_ ? 2 * size_ + 8 : capacity_;
+  // Room for reals in any case: pages that are never touched cost nothing.
+  void* old = values_.release();
+  void* grown = std::realloc(old, capacity * sizeof(double));
+  values_.reset(grown ? grown : old);
+  if (!grown) throw std::bad_alloc();
+  capacity_ = capacity;
+  if (!widen) return;
+  is_int_ = false;
+  auto* bytes = static_cast<char*>(grown);
+  for (size_t i = size_; i-- > 0;) {
+    int32_t whole = 0;
+    std::memcpy(&whole, bytes + i * sizeof whole, sizeof whole);
+    const double real = whole;
+    std::memcpy(bytes + i * sizeof real, &real, sizeof real);
+  }
+}
+
+Array NumberList::release(std::vector<int64_t> dims, Order order) {
+  Array array;
+  array.dims = std::move(dims);
+  array.is_int = is_int_;
+  if (is_int_) {
+    array.ints = arrange<int32_t>(values_.get(), size_, array.dims, order);
+  } else {
+    array.reals = arrange<double>(values_.get(), size_, array.dims, order);
+  }
+  *this = NumberList();
+  return array;
+}
+
+}  // namespace stanchion::io

@@ -1,0 +1,43 @@
+#include "io/text_input.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace stanchion::io {
+
+TextInput::TextInput(const std::filesystem::path& path) : file_(path, File::Mode::kRead), buffer_(size_t{1} << 16) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (ahead(kByteOrderMark.size()).starts_with(kByteOrderMark)) {
+    skip(kByteOrderMark.size());
+    line_offset_ = offset();
+  }
+}
+
+std::string TextInput::locate(std::string_view message) {
+  count_lines();
+  return fmt::format("{} ({}, line {}, column {})", message, file_.path().string(), line_, offset() - line_offset_ + 1);
+}
+
+void TextInput::count_lines() {
+  const std::string_view read(buffer_.data(), next_);
+  for (size_t at = read.find('\n', counted_); at != std::string_view::npos; at = read.find('\n', at + 1)) {
+    ++line_;
+    line_offset_ = discarded_ + at + 1;
+  }
+  counted_ = next_;
+}
+
+void TextInput::refill(size_t size) {
+  if (exhausted_) return;
+  count_lines();
+  std::memmove(buffer_.data(), buffer_.data() + next_, end_ - next_);
+  discarded_ += next_;
+  end_ -= next_;
+  next_ = counted_ = 0;
+  if (buffer_.size() < size) buffer_.resize(2 * size);
+  end_ += file_.read(buffer_.data() + end_, buffer_.size() - end_);
+  exhausted_ = end_ < buffer_.size();
+}
+
+}  // namespace stanchion::io
