@@ -1,5 +1,6 @@
 #include "stan/frontend.hpp"
 
+#include "stan/check/checker.hpp"
 #include "stan/parse/parser.hpp"
 
 namespace stanchion::stan {
@@ -14,6 +15,7 @@ Program load_program(SourceFile file, const std::vector<std::filesystem::path>& 
   Notes notes(program);
   std::vector<Token> tokens = preprocess(program, include_paths, notes);
   parse_program(tokens, program, notes);
+  check_program(program, notes);
   return program;
 }
 

@@ -1,11 +1,11 @@
 // The library is only scanned for names at start-up. The functions of a name are parsed when first asked for.
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <mutex>
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "stan/embedded_library.hpp"
 #include "stan/names.hpp"
 #include "stan/overloads.hpp"
@@ -17,9 +17,9 @@ namespace {
 
 std::vector<SourceFile> library_files() {
   std::vector<SourceFile> files;
-  if (const char* folder = std::getenv("STANCHION_LIBRARY_DIR")) {
-    if (!std::filesystem::is_directory(folder)) throw Error("STANCHION_LIBRARY_DIR is not a folder");
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+  if (const auto folder = environment("STANCHION_LIBRARY_DIR")) {
+    if (!std::filesystem::is_directory(*folder)) throw Error("STANCHION_LIBRARY_DIR is not a folder");
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(*folder)) {
       if (entry.path().extension() == ".stan") files.push_back(read_source(entry.path()));
     }
     std::ranges::sort(files, {}, &SourceFile::path);

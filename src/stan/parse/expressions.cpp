@@ -105,6 +105,9 @@ Expr Parser::postfix() {
     if (at("'")) {
       wrap(expr, node(ExprKind::Operator, take(), "transpose"));
     } else if (at("[")) {
+      if (token_[-1].text == "'" && !in_library()) {
+        throw Error(token_->span, "to index a transpose, put it in parentheses: (x')[i]");
+      }
       const Token& opening = take(Role::Suffix);
       wrap(expr, node(ExprKind::Index, opening));
       do {

@@ -86,6 +86,7 @@ class Parser {
   void printables(Stmt& stmt);
   Expr condition(std::string_view keyword);
   bool at_tilde_statement() const;
+  bool at_array_variate() const;
   void tilde(Stmt& stmt);
   void assignment_or_call(Stmt& stmt);
 

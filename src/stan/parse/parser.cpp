@@ -89,7 +89,9 @@ std::unique_ptr<FunctionDefinition> Parser::function() {
   close(")", opening);
   if (accept(";")) return function;
   token_->starts_body = true;
-  function->body = statement();
+  function->body = Stmt{.kind = StmtKind::Block, .span = token_->span};
+  function->body->body = braced_statements(Place::Local, "and the body of the function");
+  function->body->span = since(function->body->span);
   return function;
 }
 

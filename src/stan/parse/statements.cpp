@@ -55,7 +55,7 @@ Stmt Parser::statement() {
   const Nesting nesting(*this);
   token_->starts_statement = true;
   Stmt stmt{.span = token_->span, .head = token_->span};
-  if (at("{")) {
+  if (at("{") && !at_array_variate()) {
     stmt.kind = StmtKind::Block;
     stmt.body = braced_statements(Place::Local, "");
   } else if (!accept(";")) {
@@ -151,6 +151,17 @@ bool Parser::at_tilde_statement() const {
     ++token;
   }
   return token->text == "~";
+}
+
+// A brace starts a block, except in {a, b} ~ ...
+bool Parser::at_array_variate() const {
+  int depth = 0;
+  for (const Token* token = token_; token->kind != TokenKind::End && token->text != ";"; ++token) {
+    depth += (token->text == "{") - (token->text == "}");
+    if (depth == 0) return at_tilde_statement();
+    if (token->text == "{" && token[1].text == "}") break;
+  }
+  return false;
 }
 
 void Parser::tilde(Stmt& stmt) {
