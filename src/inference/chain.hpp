@@ -1,0 +1,69 @@
+// One Markov chain, from its initial point through warm-up to its last draw, as a state machine.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/random.hpp"
+#include "inference/adaptation.hpp"
+#include "inference/nuts.hpp"
+
+namespace stanchion::inference {
+
+struct ChainOptions {
+  int warmup = 1000;
+  int draws = 1000;
+  int max_depth = 10;
+  double init_radius = 2;
+  AdaptationOptions adaptation;
+};
+
+// Until done(): fill in the gradient that request() asks for, and pass the log density to advance().
+class Chain {
+ public:
+  enum class Event {
+    kNone,
+    kInitialized,
+    kNoInitialPoint,  // The chain is done, and request() still holds the last attempt.
+    kTransition,
+  };
+
+  // `set_initial_values`, if given, overwrites some of the coordinates of each random initial point.
+  Chain(size_t size, const ChainOptions& options, Random random,
+        std::function<void(std::span<double>)> set_initial_values = {});
+
+  Request request() { return nuts_.request(); }
+  // A rejected point has the log density -inf or NaN. Throws Error if warm-up shows that sampling cannot work.
+  Event advance(double log_density);
+
+  bool done() const { return phase_ == Phase::kDone; }
+  int initial_attempts() const { return attempts_; }
+  int64_t iterations() const { return iterations_; }  // Finished, warm-up included.
+  const Transition& transition() const { return nuts_.last(); }
+  double step_size() const { return adaptation_.step_size(); }
+  std::span<const double> inverse_metric() const { return adaptation_.inverse_metric(); }
+
+ private:
+  enum class Phase { kInitializing, kSearching, kMoving, kDone };
+
+  void propose_initial_point();
+  Event judge_initial_point(double log_density);
+  void begin_search();
+  void continue_search(double log_density);
+  void begin_iteration();
+  void end_iteration();
+
+  ChainOptions options_;
+  Random random_;
+  std::function<void(std::span<double>)> set_initial_values_;
+  Nuts nuts_;
+  WindowedAdaptation adaptation_;
+  StepSizeSearch search_{1};
+  std::vector<double> failed_point_;
+  Phase phase_ = Phase::kInitializing;
+  int attempts_ = 0;
+  int64_t iterations_ = 0;
+};
+
+}  // namespace stanchion::inference

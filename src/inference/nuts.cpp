@@ -1,0 +1,196 @@
+#include "inference/nuts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace stanchion::inference {
+namespace {
+
+constexpr double kDivergentEnergyError = 1000;
+constexpr double kLargestLogWeight = 300;
+
+}  // namespace
+
+Nuts::Nuts(size_t size, int max_depth)
+    : size_(size),
+      blocks_(blocks_for(size)),
+      max_depth_(max_depth),
+      sums_((max_depth + 1) * blocks_),
+      scale_(blocks_),
+      points_(2 * max_depth + 6) {  // The ends of the tree and of each segment, two candidates and a step.
+  storage_.resize(3 * blocks_ * points_.size());
+  Block* next = storage_.data();
+  for (PhasePoint& point : points_) {
+    point = {.position = next, .momentum = next + blocks_, .gradient = next + 2 * blocks_};
+    next += 3 * blocks_;
+    unused_.push_back(&point);
+  }
+  stack_.reserve(max_depth);
+  std::fill_n(coordinates(scale_.data()), size_, 1.0);
+  pending_ = hold(unused_.back());
+  unused_.pop_back();
+}
+
+inline PhasePoint* Nuts::hold(PhasePoint* point) {
+  ++point->holders;
+  return point;
+}
+
+inline void Nuts::drop(PhasePoint* point) {
+  if (point && --point->holders == 0) unused_.push_back(point);
+}
+
+inline void Nuts::replace(PhasePoint*& holder, PhasePoint* point) { drop(std::exchange(holder, hold(point))); }
+
+void Nuts::start(double log_density) {
+  pending_->log_density = log_density;
+  replace(sample_, pending_);
+}
+
+void Nuts::set_inverse_metric(std::span<const double> diagonal) {
+  std::ranges::transform(diagonal, coordinates(scale_.data()), [](double variance) { return std::sqrt(variance); });
+}
+
+void Nuts::draw_momentum(Random& random) {
+  double* momentum = coordinates(sample_->momentum);
+  double squares = 0;
+  for (size_t i = 0; i < size_; ++i) {
+    momentum[i] = random.normal();
+    squares += momentum[i] * momentum[i];
+  }
+  initial_energy_ = sample_->energy = 0.5 * squares - sample_->log_density;
+}
+
+inline void Nuts::step_from(const PhasePoint& point) {
+  PhasePoint* next = unused_.back();
+  unused_.pop_back();
+  begin_leapfrog(point, *next, scale_.data(), step_, blocks_);
+  replace(pending_, next);
+}
+
+// Returns the log of the new point's weight.
+inline double Nuts::finish_step(double log_density) {
+  pending_->log_density = log_density;
+  pending_->energy = end_leapfrog(*pending_, scale_.data(), step_, blocks_) - log_density;
+  return std::isfinite(pending_->energy) ? initial_energy_ - pending_->energy
+                                         : -std::numeric_limits<double>::infinity();
+}
+
+void Nuts::begin_probe(double step_size, Random& random) {
+  draw_momentum(random);
+  step_ = step_size;
+  step_from(*sample_);
+}
+
+double Nuts::end_probe(double log_density) { return finish_step(log_density); }
+
+void Nuts::begin_transition(double step_size, Random& random) {
+  draw_momentum(random);
+  tree_ = {hold(sample_), hold(sample_), sample_->momentum};
+  step_ = step_size;
+  depth_ = leapfrogs_ = 0;
+  accept_sum_ = weight_shift_ = 0;
+  tree_weight_ = 1;
+  begin_doubling(random);
+}
+
+void Nuts::begin_doubling(Random& random) {
+  if (random.bits() % 2 == 1) {
+    std::swap(tree_.first, tree_.last);
+    step_ = -step_;
+  }
+  subtree_size_ = 0;
+  subtree_weight_ = 0;
+  step_from(*tree_.last);
+}
+
+// Keeps each point of the subtree as its candidate in proportion to its weight.
+inline void Nuts::weigh(double log_weight, Random& random) {
+  if (log_weight > weight_shift_ + kLargestLogWeight) {
+    const double factor = std::exp(weight_shift_ - log_weight);
+    tree_weight_ *= factor;
+    subtree_weight_ *= factor;
+    weight_shift_ = log_weight;
+  }
+  const double weight = std::exp(log_weight - weight_shift_);
+  accept_sum_ += log_weight > 0 ? 1 : weight_shift_ == 0 ? weight : std::exp(log_weight);
+  subtree_weight_ += weight;
+  if (subtree_size_ == 0 || random.uniform() * subtree_weight_ < weight) replace(proposal_, pending_);
+}
+
+// Adds the new point, and joins the segments of equal size that it completes. False if one of them turns.
+inline bool Nuts::extend_subtree() {
+  stack_.push_back({hold(pending_), hold(pending_), pending_->momentum});
+  for (int size = ++subtree_size_; size % 2 == 0; size /= 2) {
+    const Segment later = stack_.back();
+    stack_.pop_back();
+    Segment& earlier = stack_.back();
+    Block* sum = sum_buffer(stack_.size() - 1);
+    const bool turns = joins_in_u_turn(earlier, later, sum, blocks_);
+    drop(earlier.last);
+    drop(later.first);
+    earlier = {earlier.first, later.last, sum};
+    if (turns) return false;
+  }
+  return true;
+}
+
+// False if the doubled tree turns.
+bool Nuts::join_subtree(Random& random) {
+  // Favouring the new half moves the chain further.
+  if (subtree_weight_ > tree_weight_ || random.uniform() * tree_weight_ < subtree_weight_) replace(sample_, proposal_);
+  tree_weight_ += subtree_weight_;
+  ++depth_;
+  const Segment subtree = stack_.back();
+  stack_.pop_back();
+  Block* sum = sum_buffer(max_depth_);
+  const bool turns = joins_in_u_turn(tree_, subtree, sum, blocks_);
+  drop(tree_.last);
+  drop(subtree.first);
+  tree_ = {tree_.first, subtree.last, sum};
+  return !turns;
+}
+
+bool Nuts::continue_transition(double log_density, Random& random) {
+  const double log_weight = finish_step(log_density);
+  ++leapfrogs_;
+  const bool divergent = log_weight < -kDivergentEnergyError;
+  if (!divergent) {
+    weigh(log_weight, random);
+    if (extend_subtree()) {
+      if (subtree_size_ < 1 << depth_) {
+        step_from(*pending_);
+        return false;
+      }
+      if (join_subtree(random) && depth_ < max_depth_) {
+        begin_doubling(random);
+        return false;
+      }
+    }
+  }
+  finish_transition(divergent);
+  return true;
+}
+
+void Nuts::finish_transition(bool divergent) {
+  for (const Segment& segment : stack_) {
+    drop(segment.first);
+    drop(segment.last);
+  }
+  stack_.clear();
+  drop(tree_.first);
+  drop(tree_.last);
+  last_ = {.point = {coordinates(sample_->position), size_},
+           .gradient = {coordinates(sample_->gradient), size_},
+           .log_density = sample_->log_density,
+           .accept_stat = accept_sum_ / leapfrogs_,
+           .step_size = std::abs(step_),
+           .energy = sample_->energy,
+           .depth = depth_,
+           .leapfrogs = leapfrogs_,
+           .divergent = divergent};
+}
+
+}  // namespace stanchion::inference

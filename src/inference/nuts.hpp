@@ -1,0 +1,96 @@
+// The No-U-Turn sampler's transition, with multinomial selection (Betancourt 2017, arXiv:1701.02434).
+//
+// It never calls the density. Each operation leaves a point in request(), and goes on once the caller has filled in the
+// gradient there, so many chains can share one batch without waiting for each other's trees.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/random.hpp"
+#include "inference/kernels.hpp"
+
+namespace stanchion::inference {
+
+struct Request {
+  std::span<double> point;
+  std::span<double> gradient;
+};
+
+struct Transition {
+  std::span<const double> point;  // Valid until the sampler next takes a density.
+  std::span<const double> gradient;
+  double log_density = 0;
+  double accept_stat = 0;
+  double step_size = 0;
+  double energy = 0;
+  int depth = 0;
+  int leapfrogs = 0;
+  bool divergent = false;
+};
+
+// Allocates only in its constructor. A rejected point has the log density -inf or NaN.
+class Nuts {
+ public:
+  Nuts(size_t size, int max_depth);
+  Nuts(const Nuts&) = delete;
+  Nuts& operator=(const Nuts&) = delete;
+
+  Request request() { return {{coordinates(pending_->position), size_}, {coordinates(pending_->gradient), size_}}; }
+
+  // Starts from the point that the caller has put in the first request, with its gradient.
+  void start(double log_density);
+  void set_inverse_metric(std::span<const double> diagonal);
+
+  // One leapfrog step with a fresh momentum, which goes nowhere. Its end gives the log of its acceptance ratio.
+  void begin_probe(double step_size, Random& random);
+  double end_probe(double log_density);
+
+  void begin_transition(double step_size, Random& random);
+  // True once the transition is over and last() describes it.
+  bool continue_transition(double log_density, Random& random);
+  const Transition& last() const { return last_; }
+
+ private:
+  PhasePoint* hold(PhasePoint* point);
+  void drop(PhasePoint* point);
+  void replace(PhasePoint*& holder, PhasePoint* point);
+
+  void draw_momentum(Random& random);
+  void step_from(const PhasePoint& point);
+  double finish_step(double log_density);
+  void begin_doubling(Random& random);
+  void weigh(double log_weight, Random& random);
+  bool extend_subtree();
+  bool join_subtree(Random& random);
+  void finish_transition(bool divergent);
+  Block* sum_buffer(size_t level) { return &sums_[level * blocks_]; }
+
+  size_t size_;
+  size_t blocks_;
+  int max_depth_;
+  std::vector<Block> storage_;
+  std::vector<Block> sums_;  // One momentum sum for each place on the stack, and the last for the tree.
+  std::vector<Block> scale_;
+  std::vector<PhasePoint> points_;
+  std::vector<PhasePoint*> unused_;
+
+  PhasePoint* pending_ = nullptr;
+  PhasePoint* sample_ = nullptr;
+  PhasePoint* proposal_ = nullptr;  // The subtree's candidate.
+  Segment tree_;
+  std::vector<Segment> stack_;  // The finished parts of the subtree: one for each set bit of subtree_size_.
+  int subtree_size_ = 0;
+  int depth_ = 0;
+  int leapfrogs_ = 0;
+  double step_ = 0;  // Negative while the tree grows backwards in time.
+  double initial_energy_ = 0;
+  double accept_sum_ = 0;
+  // Weights are exp(initial energy - energy - weight_shift_), which spares a logarithm at each step.
+  double weight_shift_ = 0;
+  double tree_weight_ = 0;
+  double subtree_weight_ = 0;
+  Transition last_;
+};
+
+}  // namespace stanchion::inference
