@@ -1,0 +1,33 @@
+// The subcommands, apart from the parsing of their options. Each throws Error when the input or the run fails.
+#pragma once
+
+#include <string>
+
+#include "run/load.hpp"
+#include "run/sample.hpp"
+
+namespace stanchion::cli {
+
+struct LogProbOptions {
+  run::Inputs inputs;
+  std::string points;
+  std::string device = "auto";
+  bool require_device = false;
+  bool time = false;
+  int chains = 0;  // 0 if not given.
+  int threads = 0;
+  uint64_t seed = 1;
+};
+
+struct SummaryOptions {
+  std::string folder;
+  bool csv = false;
+};
+
+void check(const run::Inputs& inputs);
+void devices(bool json);
+void log_prob(const LogProbOptions& options);
+void sample(const run::SampleOptions& options);
+void summary(const SummaryOptions& options);
+
+}  // namespace stanchion::cli

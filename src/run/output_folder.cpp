@@ -1,0 +1,74 @@
+#include "run/output_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace stanchion::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+void throw_if(std::error_code error, std::string_view action, const fs::path& path) {
+  if (error) throw Error(fmt::format("cannot {} '{}': {}", action, path.string(), error.message()));
+}
+
+bool is_chain(const fs::path& path) {
+  constexpr std::string_view kPrefix = "chain_";
+  const std::string stem = path.stem().string();
+  return path.extension() == ".csv" && stem.starts_with(kPrefix) && stem.size() > kPrefix.size() &&
+         stem.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
+}
+
+// Creating a folder claims its name, even against another run that starts at the same moment.
+fs::path create_fresh_folder(const std::string& stem) {
+  for (int number = 1;; ++number) {
+    fs::path folder = fmt::format("{}-fit-{}", stem, number);
+    std::error_code error;
+    if (fs::create_directory(folder, error)) return folder;
+    if (error != std::errc::file_exists) throw_if(error, "create", folder);
+  }
+}
+
+}  // namespace
+
+fs::path chain_path(const fs::path& folder, int chain) { return folder / fmt::format("chain_{}.csv", chain); }
+
+std::vector<fs::path> find_chains(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> chains;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (is_chain(entry.path())) chains.push_back(entry.path());
+  }
+  throw_if(error, "read the folder", folder);
+  std::ranges::sort(chains, {}, [](const fs::path& path) { return std::pair(path.native().size(), path.native()); });
+  return chains;
+}
+
+void check_output_folder(const SampleOptions& options) {
+  std::error_code ignored;  // Creating the folder will report it.
+  if (!fs::exists(options.output, ignored) || find_chains(options.output).empty() || options.overwrite) return;
+  throw Error(fmt::format("'{}' already holds chains. Choose another --output, or pass --overwrite to replace them",
+                          options.output));
+}
+
+fs::path prepare_output_folder(const SampleOptions& options) {
+  if (options.output.empty()) return create_fresh_folder(fs::path(options.inputs.program).stem().string());
+  check_output_folder(options);
+  std::error_code error;
+  fs::create_directories(options.output, error);
+  throw_if(error, "create", options.output);
+  if (options.overwrite) {
+    for (const fs::path& chain : find_chains(options.output)) {
+      fs::remove(chain, error);
+      throw_if(error, "remove", chain);
+    }
+  }
+  return options.output;
+}
+
+}  // namespace stanchion::run

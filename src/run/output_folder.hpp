@@ -1,0 +1,22 @@
+// The folder of a fit: chain_1.csv, chain_2.csv, ...
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "run/sample.hpp"
+
+namespace stanchion::run {
+
+std::filesystem::path chain_path(const std::filesystem::path& folder, int chain);
+
+// In the order of their numbers. Throws Error if the folder cannot be read.
+std::vector<std::filesystem::path> find_chains(const std::filesystem::path& folder);
+
+// Throws Error if the run would have to replace chains, and may not. Changes nothing.
+void check_output_folder(const SampleOptions& options);
+
+// Returns a folder that exists and has no chains.
+std::filesystem::path prepare_output_folder(const SampleOptions& options);
+
+}  // namespace stanchion::run

@@ -1,0 +1,286 @@
+#include "run/sample.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <random>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "run/chain_file.hpp"
+#include "run/output_folder.hpp"
+#include "run/progress.hpp"
+
+namespace stanchion::run {
+namespace {
+
+using Event = inference::Chain::Event;
+
+constexpr double kGradientsInAnIteration = 20;  // A guess, for weighing a device's start-up.
+
+// Each chain has two streams, so that generated quantities and thinning do not change its path. Stream 0 is for
+// transformed data.
+Random sampler_stream(uint64_t seed, uint64_t chain) { return {seed, 2 * chain}; }
+Random output_stream(uint64_t seed, uint64_t chain) { return {seed, 2 * chain + 1}; }
+
+struct alignas(64) ChainState {
+  ChainState(int id, uint64_t seed) : id(id), output_random(output_stream(seed, id)) {}
+
+  int id;
+  Random output_random;
+  std::optional<inference::Chain> sampler;  // Absent if the program has no parameters.
+  std::optional<ChainFile> file;
+  int64_t divergences = 0;
+  bool finished = false;
+};
+
+struct Worker {
+  std::unique_ptr<model::Evaluator> evaluator;
+  std::unique_ptr<model::DrawWriter> writer;
+};
+
+// A kind of event that may happen thousands of times: the first is explained and the rest are counted.
+struct Tally {
+  std::atomic<int64_t> count = 0;
+  bool add_first() { return count.fetch_add(1, std::memory_order_relaxed) == 0; }
+};
+
+class Fit {
+ public:
+  Fit(const SampleOptions& options, const model::Model& model, Console& console)
+      : options_(options), model_(model), console_(console), fixed_parameter_(model.unconstrained_size() == 0) {
+    if (!options.init_file.empty()) initial_values_ = io::read_data(options.init_file);
+    for (int id = 1; id <= options.chains; ++id) chains_.push_back(std::make_unique<ChainState>(id, options.seed));
+    if (fixed_parameter_) {
+      console.message("The program has no parameters, so each draw only runs generated quantities.");
+    } else {
+      const double iterations = static_cast<double>(options.chain.warmup) + options.chain.draws;
+      gradient_ = model.gradient(
+          {.device = options.device, .chains = options.chains, .evaluations = kGradientsInAnIteration * iterations});
+      console.message(describe_device(*gradient_));
+    }
+    group_size_ = gradient_ && gradient_->batched ? chains_.size() : 1;
+    workers_.resize(std::min<size_t>(options.threads > 0 ? options.threads : core_count(), groups()));
+  }
+
+  void initialize() {
+    if (!fixed_parameter_) for_each_group([&](Group group, Worker& worker) { initialize(group, worker); });
+  }
+
+  void run(const std::filesystem::path& folder) {
+    const InterruptGuard guard;
+    progress_.emplace(console_, options_.chains, fixed_parameter_ ? 0 : options_.chain.warmup, options_.chain.draws);
+    for_each_group([&](Group group, Worker& worker) { run(group, worker, folder); });
+    progress_.reset();
+    if (!std::ranges::all_of(chains_, [](const auto& chain) { return chain->finished; })) {
+      throw Error(fmt::format("interrupted. The draws so far are in '{}'", folder.string()));
+    }
+    if (const int64_t count = sampling_rejections_.count; count > 1) {
+      console_.message(fmt::format("After warm-up, {} proposals were rejected in all.", count));
+    }
+    if (const int64_t count = output_rejections_.count; count > 1) {
+      console_.message(fmt::format("{} draws were rejected in all while their columns were computed.", count));
+    }
+  }
+
+ private:
+  // Chains that share each batch.
+  using Group = std::span<const std::unique_ptr<ChainState>>;
+
+  size_t groups() const { return chains_.size() / group_size_; }
+  bool stopping() const { return failed_.load(std::memory_order_relaxed) || InterruptGuard::requested(); }
+
+  void for_each_group(const std::function<void(Group, Worker&)>& task) {
+    run_tasks(groups(), static_cast<int>(workers_.size()), [&](size_t index, int worker) {
+      try {
+        task(Group(chains_).subspan(index * group_size_, group_size_), workers_[worker]);
+      } catch (...) {
+        failed_ = true;
+        throw;
+      }
+    });
+  }
+
+  // Evaluates what each chain asks for and passes it to `take`, until that has returned false for all of them.
+  template <typename Take>
+  void drive(Group group, Worker& worker, Take take) {
+    if (!worker.evaluator) worker.evaluator = gradient_->evaluator();
+    std::vector<ChainState*> active;
+    for (const auto& chain : group) active.push_back(chain.get());
+    std::vector<model::Evaluation> batch(active.size());
+    for (size_t count = active.size(); count > 0 && !stopping();) {
+      for (size_t i = 0; i < count; ++i) {
+        const inference::Request request = active[i]->sampler->request();
+        batch[i] = {request.point.data(), request.gradient.data()};
+      }
+      worker.evaluator->evaluate({batch.data(), count});
+      size_t kept = 0;
+      for (size_t i = 0; i < count; ++i) {
+        if (batch[i].rejected) batch[i].log_density = -std::numeric_limits<double>::infinity();
+        if (take(*active[i], batch[i])) active[kept++] = active[i];
+      }
+      count = kept;
+    }
+  }
+
+  void initialize(Group group, Worker& worker) {
+    std::function<void(std::span<double>)> set_initial_values;
+    if (!options_.init_file.empty()) {
+      set_initial_values = [this](std::span<double> point) { model_.unconstrain(initial_values_, point); };
+    }
+    for (const auto& chain : group) {
+      chain->sampler.emplace(model_.unconstrained_size(), options_.chain, sampler_stream(options_.seed, chain->id),
+                             set_initial_values);
+    }
+    drive(group, worker, [&](ChainState& chain, const model::Evaluation& evaluation) {
+      const Event event = chain.sampler->advance(evaluation.log_density);
+      if (event == Event::kNoInitialPoint) throw Error(explain_initial_failure(*chain.sampler, evaluation));
+      return event != Event::kInitialized;
+    });
+  }
+
+  std::string explain_initial_failure(inference::Chain& sampler, const model::Evaluation& evaluation) const {
+    const auto [point, gradient] = sampler.request();
+    std::string cause;
+    if (evaluation.rejected) {
+      cause = "was rejected:\n" + model_.explain_rejection(point);
+    } else if (!std::isfinite(evaluation.log_density)) {
+      cause = std::isnan(evaluation.log_density) ? "has a log density that is not a number."
+                                                 : fmt::format("has a log density of {}.", evaluation.log_density);
+    } else {
+      const auto bad = std::ranges::find_if(gradient, [](double x) { return !std::isfinite(x); });
+      cause =
+          fmt::format("has a gradient that is not finite in unconstrained coordinate {}.", bad - gradient.begin() + 1);
+    }
+    const int attempts = sampler.initial_attempts();
+    return fmt::format(
+        "initialisation failed{} {}\nCheck that the parameters' bounds match the model, or choose other values with "
+        "--init.",
+        attempts == 1 ? ": the initial point" : fmt::format(" at {} random points. The last", attempts), cause);
+  }
+
+  void run(Group group, Worker& worker, const std::filesystem::path& folder) {
+    if (stopping()) return;
+    if (!worker.writer) worker.writer = model_.draw_writer();
+    for (const auto& chain : group) {
+      chain->file.emplace(folder, chain->id, options_, model_, gradient_ ? gradient_->device : "cpu");
+    }
+    const auto flush_unfinished = [&] {
+      for (const auto& chain : group) {
+        if (chain->file) chain->file->flush();
+      }
+    };
+    try {
+      if (fixed_parameter_) {
+        generate(*group.front(), worker);
+      } else {
+        drive(group, worker,
+              [&](ChainState& chain, const auto& evaluation) { return step(chain, evaluation, worker); });
+      }
+    } catch (const Error&) {
+      flush_unfinished();
+      throw;
+    }
+    flush_unfinished();
+  }
+
+  void generate(ChainState& chain, Worker& worker) {
+    for (int draw = 0; draw < options_.chain.draws; ++draw) {
+      if (stopping()) return;
+      if (draw % options_.thin == 0) write_draw(chain, {}, worker);
+      progress_->update(chain.id, draw + 1, 0);
+    }
+    finish(chain);
+  }
+
+  // False once the chain is done.
+  bool step(ChainState& chain, const model::Evaluation& evaluation, Worker& worker) {
+    inference::Chain& sampler = *chain.sampler;
+    if (evaluation.rejected) note_rejection(chain);
+    if (sampler.advance(evaluation.log_density) == Event::kTransition) record(chain, worker);
+    if (!sampler.done()) return true;
+    if (options_.chain.draws == 0) chain.file->end_warmup(sampler.step_size(), sampler.inverse_metric());
+    finish(chain);
+    return false;
+  }
+
+  void record(ChainState& chain, Worker& worker) {
+    const inference::Chain& sampler = *chain.sampler;
+    const int64_t iteration = sampler.iterations() - 1;
+    const int64_t draw = iteration - options_.chain.warmup;
+    if (draw == 0) chain.file->end_warmup(sampler.step_size(), sampler.inverse_metric());
+    if (draw >= 0 ? draw % options_.thin == 0 : options_.save_warmup && iteration % options_.thin == 0) {
+      write_draw(chain, sampler.transition(), worker);
+    }
+    chain.divergences += draw >= 0 && sampler.transition().divergent;
+    progress_->update(chain.id, sampler.iterations(), chain.divergences);
+  }
+
+  void write_draw(ChainState& chain, const inference::Transition& transition, Worker& worker) {
+    const std::string rejection = worker.writer->write(transition.point, chain.output_random, chain.file->columns());
+    if (!rejection.empty() && output_rejections_.add_first()) {
+      console_.message(
+          fmt::format("Chain {}: a draw was rejected, so some of its columns are nan:\n{}", chain.id, rejection));
+    }
+    chain.file->write_row(transition);
+  }
+
+  static void finish(ChainState& chain) {
+    chain.file->end_sampling();
+    chain.file.reset();
+    chain.finished = true;
+  }
+
+  void note_rejection(ChainState& chain) {
+    const bool warming_up = chain.sampler->iterations() < options_.chain.warmup;
+    if (!(warming_up ? warmup_rejections_ : sampling_rejections_).add_first()) return;
+    console_.message(fmt::format("Chain {}: a proposal was rejected {}:\n{}", chain.id,
+                                 warming_up ? "during warm-up, which does no harm if it stops there" : "after warm-up",
+                                 model_.explain_rejection(chain.sampler->request().point)));
+  }
+
+  const SampleOptions& options_;
+  const model::Model& model_;
+  Console& console_;
+  bool fixed_parameter_;
+  io::Data initial_values_;
+  std::unique_ptr<model::Gradient> gradient_;
+  std::vector<std::unique_ptr<ChainState>> chains_;
+  size_t group_size_ = 1;
+  std::vector<Worker> workers_;
+  std::optional<Progress> progress_;
+  std::atomic<bool> failed_ = false;
+  Tally warmup_rejections_;
+  Tally sampling_rejections_;
+  Tally output_rejections_;
+};
+
+}  // namespace
+
+uint64_t random_seed() { return std::random_device()() >> 1; }
+
+std::filesystem::path sample(const SampleOptions& options, Console& console) {
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+  const Clock::time_point start = Clock::now();
+  check_output_folder(options);
+  const auto model = load_model(options.inputs, options.seed, console);
+  Fit fit(options, *model, console);
+  console.message(fmt::format("Seed {}", options.seed));
+  // Nothing on disk changes until every chain has somewhere to start.
+  fit.initialize();
+  std::filesystem::path folder = prepare_output_folder(options);
+  console.message(
+      fmt::format("Writing {} chain{} to {}", options.chains, options.chains == 1 ? "" : "s", folder.string()));
+  const Clock::time_point ready = Clock::now();
+  fit.run(folder);
+  console.message(fmt::format("Done: {:.2f} s to load and compile, {:.2f} s to sample", Seconds(ready - start).count(),
+                              Seconds(Clock::now() - ready).count()));
+  return folder;
+}
+
+}  // namespace stanchion::run
