@@ -75,6 +75,9 @@ struct HostFunctions {
   std::unordered_map<std::string, ScalarFunction> scalars;
 };
 
+// Adds the routine "export", which passes its operands to Environment::receive.
+void add_core_routines(HostFunctions& host);
+
 // The message of a Check or a Print.
 std::string format_message(std::span<const std::string> text, std::span<const Operand> operands);
 

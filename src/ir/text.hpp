@@ -8,6 +8,8 @@
 
 namespace stanchion::ir {
 
+std::string_view type_name(Type type);
+
 // Equal for equal functions, whatever their node ids. Has the shapes of Data, but neither contents nor spans.
 std::string to_string(const Function& function);
 // The function and all that it calls.
