@@ -73,7 +73,6 @@ bool is_type_word(std::string_view word) { return word == "array" || word == "tu
 bool Parser::at_declaration() const { return is_type_word(token_->text) || (in_library() && at("auto")); }
 
 void Parser::declaration(Place place, std::vector<Stmt>& into) {
-  token_->starts_statement = true;
   const SourceSpan first = token_->span;
   const SizedType type = in_library() && accept("auto") ? SizedType{} : sized_type(place);
   const SourceSpan type_span = since(first);
@@ -100,14 +99,15 @@ void Parser::declaration(Place place, std::vector<Stmt>& into) {
 }
 
 void Parser::removed_array_sizes(SizedType& type, SourceSpan type_span, std::string_view name) {
-  const SourceSpan first = token_->span;
+  const Token* const first = token_;
   add_arrays(type, sizes("an array"));
-  const SourceSpan brackets = since(first);
-  const std::string array = fmt::format("array{} ", text_of(brackets));
-  notes_->removed(
-      "x[N]", brackets,
-      fmt::format("sizes after the name were removed from Stan; write '{}{} {}'", array, text_of(type_span), name),
-      {{start_of(type_span), array}, {brackets, ""}});
+  const SourceSpan brackets = since(first->span);
+  std::string array = "array";
+  for (const Token* token = first; token != token_; ++token) array += fmt::format("{} ", token->text);
+  notes_->removed("x[N]", brackets,
+                  fmt::format("sizes after the name were removed from Stan; write 'array{} {} {}'", text_of(brackets),
+                              text_of(type_span), name),
+                  {{start_of(type_span), array}, {brackets, ""}});
 }
 
 std::vector<Expr> Parser::sizes(std::string_view of) {

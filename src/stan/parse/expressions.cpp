@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "stan/parse/grammar.hpp"
+#include "stan/parse/parser.hpp"
 
 namespace stanchion::stan {
 namespace {
@@ -44,6 +45,11 @@ bool is_member(const Token& token) {
 }
 
 }  // namespace
+
+int binary_precedence(std::string_view symbol) {
+  const auto* found = std::ranges::find(binary_operators, symbol, &BinaryOperator::symbol);
+  return found == std::end(binary_operators) ? 0 : found->precedence;
+}
 
 Expr Parser::finish(Expr expr, SourceSpan first) const {
   expr.span = since(first);

@@ -43,6 +43,7 @@ class Parser {
   bool in_library() const { return notes_ == nullptr; }
   bool at(std::string_view text) const { return token_->text == text; }
   const Token& second() const { return token_->kind == TokenKind::End ? *token_ : token_[1]; }
+  void start_line() { token_->level = level_; }
   Token& take(Role role = Role::None);
   bool accept(std::string_view text, Role role = Role::None);
   void expect(std::string_view text, std::string_view context, Role role = Role::None);
@@ -80,6 +81,7 @@ class Parser {
   // statements.cpp
   std::vector<Stmt> braced_statements(Place place, std::string_view context);
   Stmt statement();
+  void close_block(const Token& opening);
   Stmt body();
   void keyword_statement(Stmt& stmt);
   void loop_over(Stmt& stmt);
@@ -97,6 +99,7 @@ class Parser {
   Token* token_;
   Notes* notes_;
   int depth_ = 0;
+  int level_ = 0;
 };
 
 }  // namespace stanchion::stan

@@ -28,9 +28,8 @@ enum class Role : uint8_t {
 struct Token {
   TokenKind kind = TokenKind::End;
   Role role = Role::None;
-  bool starts_statement = false;
-  bool starts_body = false;  // Of an if, else, for or while.
-  std::string_view text;     // A string has its quotes, and an Include is the whole directive.
+  int level = -1;         // Of indentation, if the token starts a line.
+  std::string_view text;  // A string has its quotes, and an Include is the whole directive.
   SourceSpan span;
 };
 

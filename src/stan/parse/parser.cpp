@@ -21,7 +21,7 @@ void Parser::program(Program& program) {
   if (program.files.front()->path.ends_with(".stanfunctions")) return functions_until("", program);
   const std::string_view* previous = nullptr;
   while (token_->kind != TokenKind::End) {
-    token_->starts_statement = true;
+    start_line();
     const SourceSpan first = token_->span;
     const bool two_words = (at("transformed") || at("generated")) && second().kind == TokenKind::Word;
     const std::string name = two_words ? fmt::format("{} {}", token_->text, second().text) : std::string(token_->text);
@@ -42,8 +42,9 @@ void Parser::program(Program& program) {
     if (block == block_names) {
       expect("{", context, Role::Block);
       const Token& opening = token_[-1];
+      ++level_;
       functions_until("}", program);
-      close("}", opening);
+      close_block(opening);
       continue;
     }
     const Place place = name == "data" || name == "parameters" ? Place::Input
@@ -66,7 +67,7 @@ Annotation Parser::annotation() {
 }
 
 std::unique_ptr<FunctionDefinition> Parser::function() {
-  token_->starts_statement = true;
+  start_line();
   auto function = std::make_unique<FunctionDefinition>();
   function->in_library = in_library();
   function->annotation = annotation();
@@ -88,7 +89,6 @@ std::unique_ptr<FunctionDefinition> Parser::function() {
   }
   close(")", opening);
   if (accept(";")) return function;
-  token_->starts_body = true;
   function->body = Stmt{.kind = StmtKind::Block, .span = token_->span};
   function->body->body = braced_statements(Place::Local, "and the body of the function");
   function->body->span = since(function->body->span);

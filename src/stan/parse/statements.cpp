@@ -30,7 +30,9 @@ std::vector<Stmt> Parser::braced_statements(Place place, std::string_view contex
   expect("{", context, Role::Block);
   const Token& opening = token_[-1];
   std::vector<Stmt> stmts;
+  ++level_;
   while (!at("}") && token_->kind != TokenKind::End && (in_library() || !is_block_word(token_->text))) {
+    start_line();
     if (at_declaration()) {
       declaration(place, stmts);
     } else if (place != Place::Input) {
@@ -39,21 +41,33 @@ std::vector<Stmt> Parser::braced_statements(Place place, std::string_view contex
       fail_expecting("a type (this block has only declarations)");
     }
   }
-  close("}", opening);
+  close_block(opening);
   return stmts;
 }
 
+void Parser::close_block(const Token& opening) {
+  --level_;
+  start_line();
+  close("}", opening);
+}
+
+// Of an if, else, for or while.
 Stmt Parser::body() {
-  token_->starts_body = true;
-  if (!at_declaration()) return statement();
-  Stmt block{.kind = StmtKind::Block, .span = token_->span};
-  declaration(Place::Local, block.body);
-  return block;
+  if ((at("{") && !at_array_variate()) || (at("if") && token_[-1].text == "else")) return statement();
+  ++level_;
+  start_line();
+  Stmt stmt{.kind = StmtKind::Block, .span = token_->span};
+  if (at_declaration()) {
+    declaration(Place::Local, stmt.body);
+  } else {
+    stmt = statement();
+  }
+  --level_;
+  return stmt;
 }
 
 Stmt Parser::statement() {
   const Nesting nesting(*this);
-  token_->starts_statement = true;
   Stmt stmt{.span = token_->span, .head = token_->span};
   if (at("{") && !at_array_variate()) {
     stmt.kind = StmtKind::Block;
@@ -73,7 +87,9 @@ void Parser::keyword_statement(Stmt& stmt) {
   if (accept("if")) {
     stmt.kind = StmtKind::If;
     stmt.exprs.push_back(condition("if"));
+    const Token& first = *token_;
     stmt.body.push_back(body());
+    if (at("else") && first.role != Role::Block) start_line();
     if (accept("else")) stmt.body.push_back(body());
   } else if (accept("while")) {
     stmt.kind = StmtKind::While;
