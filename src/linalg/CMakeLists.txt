@@ -1,0 +1,6 @@
+find_package(Boost REQUIRED)
+find_package(Eigen3 REQUIRED)
+
+# OpenBLAS is not linked: lapack.cpp loads it when a program first needs it.
+stanchion_library(linalg stanchion_ir)
+target_link_libraries(stanchion_linalg PRIVATE Boost::headers Eigen3::Eigen)

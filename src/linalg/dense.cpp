@@ -1,0 +1,66 @@
+// Products, and Cholesky and LU factorisations with their solves. LAPACK refuses empty matrices, so they return early.
+#include <algorithm>
+
+#include "linalg/lapack.hpp"
+#include "linalg/operations.hpp"
+
+namespace stanchion::linalg {
+namespace {
+
+const char* transposition(const ir::Operand& flag) { return is_set(flag) ? "T" : "N"; }
+
+}  // namespace
+
+void gemm(ir::RoutineCall& call) {
+  const ir::Operand &c = call.operands[0], &a = call.operands[1], &b = call.operands[2];
+  const ir::Operand &transpose_a = call.operands[3], &transpose_b = call.operands[4];
+  if (a.size() == 0 || b.size() == 0) {
+    std::fill_n(c.reals(), c.size(), 0.0);
+    return;
+  }
+  const int inner = is_set(transpose_a) ? rows(a) : columns(a);
+  lapack().dgemm(transposition(transpose_a), transposition(transpose_b), rows(c), columns(c), inner, 1.0, a.reals(),
+                 rows(a), b.reals(), rows(b), 0.0, c.reals(), rows(c), 1, 1);
+}
+
+void cholesky(ir::RoutineCall& call) {
+  const ir::Operand& a = call.operands[0];
+  int& info = *call.operands[1].ints();
+  info = 0;
+  if (a.size() > 0) lapack().dpotrf("L", rows(a), a.reals(), rows(a), info, 1);
+}
+
+void triangular_solve(ir::RoutineCall& call) {
+  const ir::Operand &b = call.operands[0], &l = call.operands[1];
+  if (b.size() == 0) return;
+  const bool on_right = is_set(call.operands[2]);
+  const char* transpose = transposition(call.operands[3]);
+  if (!on_right && columns(b) == 1) {
+    lapack().dtrsv("L", transpose, "N", rows(l), l.reals(), rows(l), b.reals(), 1, 1, 1, 1);
+  } else {
+    lapack().dtrsm(on_right ? "R" : "L", "L", transpose, "N", rows(b), columns(b), 1.0, l.reals(), rows(l), b.reals(),
+                   rows(b), 1, 1, 1, 1);
+  }
+}
+
+void cholesky_inverse(ir::RoutineCall& call) {
+  const ir::Operand& a = call.operands[0];
+  int info = 0;  // A zero on the diagonal has already failed the factorisation's check.
+  if (a.size() > 0) lapack().dpotri("L", rows(a), a.reals(), rows(a), info, 1);
+}
+
+void lu(ir::RoutineCall& call) {
+  const ir::Operand& a = call.operands[0];
+  int info = 0;  // A singular matrix is factored all the same, and solving with it gives infinities.
+  if (a.size() > 0) lapack().dgetrf(rows(a), rows(a), a.reals(), rows(a), call.operands[1].ints(), info);
+}
+
+void lu_solve(ir::RoutineCall& call) {
+  const ir::Operand &b = call.operands[0], &factors = call.operands[1];
+  if (b.size() == 0) return;
+  int info = 0;
+  lapack().dgetrs(transposition(call.operands[3]), rows(b), columns(b), factors.reals(), rows(b),
+                  call.operands[2].ints(), b.reals(), rows(b), info, 1);
+}
+
+}  // namespace stanchion::linalg
