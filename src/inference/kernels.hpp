@@ -11,7 +11,7 @@ namespace stanchion::inference {
 // Vectors are padded with zeros to whole blocks. Sums keep one order on every processor.
 struct alignas(32) Block {
   static constexpr size_t kSize = 4;
-  double values[kSize];  // NOLINT(*-avoid-c-arrays)
+  double values[kSize];
 };
 
 constexpr size_t blocks_for(size_t size) { return (size + Block::kSize - 1) / Block::kSize; }

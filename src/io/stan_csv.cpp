@@ -62,7 +62,7 @@ void append_number(std::string& text, double value) {
     text += "nan";
     return;
   }
-  std::array<char, 32> digits;  // NOLINT(*-member-init): written before it is read, on a hot path.
+  std::array<char, 32> digits;
   text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value) - digits.data());
 }
 
