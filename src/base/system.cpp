@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -117,6 +118,13 @@ int core_count() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return static_cast<int>(std::thread::hardware_concurrency());  // More processors than the set has room for.
+}
+
+void prefer_huge_pages(void* block, size_t size) {
+  constexpr size_t kWorthwhile = size_t{16} << 20;
+  if (size < kWorthwhile) return;
+  const size_t before = reinterpret_cast<uintptr_t>(block) % getpagesize();
+  madvise(static_cast<char*>(block) - before, before + size, MADV_HUGEPAGE);
 }
 
 int terminal_width() {

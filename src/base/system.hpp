@@ -66,6 +66,9 @@ std::filesystem::path cache_directory();
 // The processors that this process may run on.
 int core_count();
 
+// A hint for a block that is about to be filled. If it is large, page faults would cost more than the filling.
+void prefer_huge_pages(void* block, size_t size);
+
 // The columns of the terminal on stderr, or 0 if it is not a terminal that can redraw lines.
 int terminal_width();
 

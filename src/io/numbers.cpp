@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 
+#include "base/system.hpp"
+
 namespace stanchion::io {
 namespace {
 
@@ -40,6 +42,7 @@ std::vector<T> arrange(const void* values, size_t size, std::span<const int64_t>
   const auto* from = static_cast<const T*>(values);
   std::vector<T> result;
   result.reserve(size + kSpareBytes / sizeof(T));
+  prefer_huge_pages(result.data(), size * sizeof(T));
   if (order == NumberList::Order::kFirstIndexFastest || dims.size() < 2 || size == 0) {
     result.assign(from, from + size);
   } else {
@@ -86,6 +89,7 @@ void NumberList::make_room(const Number& number) {
   values_.reset(grown ? grown : old);
   if (!grown) throw std::bad_alloc();
   capacity_ = capacity;
+  prefer_huge_pages(grown, capacity * sizeof(double));
   if (!widen) return;
   is_int_ = false;
   auto* bytes = static_cast<char*>(grown);
