@@ -2,9 +2,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "run/load.hpp"
 #include "run/sample.hpp"
+#include "stan/format.hpp"
 
 namespace stanchion::cli {
 
@@ -19,6 +21,13 @@ struct LogProbOptions {
   uint64_t seed = 1;
 };
 
+struct FormatOptions {
+  std::vector<std::string> programs;
+  stan::FormatOptions style;
+  bool in_place = false;
+  bool check = false;
+};
+
 struct SummaryOptions {
   std::string folder;
   bool csv = false;
@@ -26,6 +35,7 @@ struct SummaryOptions {
 
 void check(const run::Inputs& inputs);
 void devices(bool json);
+void format(const FormatOptions& options);
 void log_prob(const LogProbOptions& options);
 void sample(const run::SampleOptions& options);
 void summary(const SummaryOptions& options);

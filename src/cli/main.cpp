@@ -32,12 +32,17 @@ CLI::Option* add_count(CLI::App& command, const std::string& name, T& value, con
   return value > 0 ? option->default_str(std::to_string(value)) : option;
 }
 
+template <typename Path>
+void add_include_paths(CLI::App& command, std::vector<Path>& paths) {
+  command.add_option("--include-path", paths, "A folder to search for #include files; may be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+}
+
 void add_inputs(CLI::App& command, run::Inputs& inputs) {
   command.add_option("model", inputs.program, "The Stan program")->required()->type_name("FILE");
   command.add_option("--data", inputs.data, "Data, as JSON or R dump")->type_name("FILE");
-  command.add_option("--include-path", inputs.include_paths, "A folder to search for #include files; may be repeated")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
+  add_include_paths(command, inputs.include_paths);
 }
 
 void add_processors(CLI::App& command, std::string& device, int& threads) {
@@ -97,6 +102,17 @@ void add_log_prob(CLI::App& app, LogProbOptions& options) {
   command.callback([&options] { log_prob(options); });
 }
 
+void add_format(CLI::App& app, FormatOptions& options) {
+  CLI::App& command = *app.add_subcommand("format", "Print programs in a standard layout");
+  command.add_option("models", options.programs, "Stan programs")->required()->type_name("FILE");
+  add_include_paths(command, options.style.include_paths);
+  add_count(command, "--width", options.style.width, "Break lines that are longer than this", 20, 10'000);
+  command.add_flag("--modernise,--modernize", options.style.modernise, "Rewrite the spellings that Stan has removed");
+  CLI::Option* in_place = command.add_flag("--in-place", options.in_place, "Change the files instead of printing");
+  command.add_flag("--check", options.check, "Only fail if a file would change")->excludes(in_place);
+  command.callback([&options] { format(options); });
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Stanchion runs Stan programs on the CPU or a GPU.", "stanchion");
   app.set_version_flag("--version", "stanchion " + std::string(run::version()));
@@ -119,6 +135,9 @@ int dispatch(int argc, char** argv) {
   CLI::App& check_command = *app.add_subcommand("check", "Check a program, and its data if they are given");
   add_inputs(check_command, check_inputs);
   check_command.callback([&] { check(check_inputs); });
+
+  FormatOptions format_options;
+  add_format(app, format_options);
 
   LogProbOptions log_prob_options;
   add_log_prob(app, log_prob_options);

@@ -121,7 +121,7 @@ struct Parameter {
   bool data_only = false;
 };
 
-enum class Annotation : uint8_t { None, Elementwise, Componentwise, Kernel };
+enum class Annotation : uint8_t { None, Elementwise, Componentwise, Kernel, Whole, Nested };
 
 struct FunctionDefinition {
   std::string name;

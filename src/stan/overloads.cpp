@@ -1,5 +1,6 @@
 #include "stan/overloads.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace stanchion::stan {
@@ -28,11 +29,18 @@ class Fit {
       : function_(function), arguments_(arguments) {}
 
   bool fits() {
+    Type innermost;
+    if (function_.annotation == Annotation::Nested) {
+      nesting_ = std::max(0, arguments_[0].array_rank - function_.parameters[0].type.array_rank);
+      innermost = without_arrays(arguments_[0], nesting_);
+      if (nesting_ > 0) looseness_ += mapped_looseness;
+    }
+    const auto argument = [&](size_t i) -> const Type& { return i == 0 && nesting_ > 0 ? innermost : arguments_[i]; };
     for (size_t i = 0; i < arguments_.size(); ++i) {
-      if (!bind(function_.parameters[i], arguments_[i])) return false;
+      if (!bind(function_.parameters[i], argument(i))) return false;
     }
     for (size_t i = 0; i < arguments_.size(); ++i) {
-      if (!accept(function_.parameters[i], arguments_[i])) return false;
+      if (!accept(function_.parameters[i], argument(i))) return false;
     }
     // There are no vectors of integers.
     return !container_ || container_->shape == Shape::Scalar || function_.result.type.scalar != Scalar::Int;
@@ -49,9 +57,18 @@ class Fit {
       match.mapped.push_back(is_mapped(parameter, arguments_[i]));
       match.parameters.push_back(resolve(parameter));
       if (parameter.generic == Generic::Vectors) match.parameters.back().shape = arguments_[i].shape;
-      if (match.mapped.back()) match.mapping = container_ ? Mapping::Elementwise : mapping_of_plurals(function_.name);
+      if (!match.mapped.back()) continue;
+      match.mapping = container_ ? Mapping::Elementwise : mapping_of_plurals(function_.name);
+      if (function_.annotation != Annotation::Whole) continue;
+      match.mapped.back() = false;
+      match.parameters.back() = {parameter.type.scalar, arguments_[i].shape, arguments_[i].array_rank};
     }
     if (match.mapping == Mapping::Array) ++match.result.array_rank;
+    if (function_.annotation == Annotation::Whole) match.mapping = Mapping::None;
+    if (nesting_ > 0) {
+      match.parameters[0].array_rank += nesting_;
+      match.result.array_rank += nesting_;
+    }
     if (container_ && match.result.scalar != Scalar::Void) {
       match.result.shape = container_->shape;
       match.result.array_rank = container_->array_rank;
@@ -142,6 +159,7 @@ class Fit {
   Type any_, matrix_like_;
   const Type* container_ = nullptr;
   bool container_is_fixed_ = false;
+  int nesting_ = 0;  // The arrays around the first argument of a @nested function.
   int promotions_ = 0;
   int looseness_ = 0;
 };

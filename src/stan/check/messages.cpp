@@ -56,7 +56,9 @@ std::string accepted_types(const Parameter& parameter) {
 std::vector<size_t> misfits(const FunctionDefinition& function, std::span<const Type> arguments) {
   std::vector<size_t> found;
   for (size_t i = 0; i < std::min(arguments.size(), function.parameters.size()); ++i) {
-    const FunctionDefinition alone{.parameters = {function.parameters[i]}, .annotation = function.annotation};
+    const FunctionDefinition alone{
+        .parameters = {function.parameters[i]},
+        .annotation = function.annotation == Annotation::Nested && i > 0 ? Annotation::None : function.annotation};
     const FunctionDefinition* const candidate = &alone;
     if (!best_match({&candidate, 1}, arguments.subspan(i, 1))) found.push_back(i);
   }
@@ -122,6 +124,7 @@ std::string nearest_signatures(std::span<const FunctionDefinition* const> candid
     lines += "\n  " + signature(*nearest[i]);
     if (annotation == Annotation::Elementwise) lines += ", also on each element of containers";
     if (annotation == Annotation::Componentwise) lines += ", also on each element of vectors and matrices";
+    if (annotation == Annotation::Nested) lines += ", also on arrays of the first argument";
     if (i == 0) lines += "\n    " + reason(*nearest[i], arguments);
   }
   if (nearest.size() > signatures_shown) lines += fmt::format("\n  and {} more", nearest.size() - signatures_shown);

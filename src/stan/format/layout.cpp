@@ -174,8 +174,8 @@ class Layout {
           first > begin && !fits(first, last, rest) &&
           (loosest != assignment_looseness || indent + length(first, last) + rest <= width_ || column() > width_ / 2);
       if (moves && !is_interrupted(first)) new_line(indent, false);
-      // What continues an element of a list must not look like the next element.
-      const bool hangs = loosest == 0 && first > begin && !is_interrupted(first);
+      // What continues a part must not look like the next part.
+      const bool hangs = loosest != assignment_looseness && (first == line_begin_ || !is_interrupted(first));
       range(first, last, indent + (hangs ? indent_step : 0), rest);
     }
   }
@@ -221,7 +221,8 @@ class Layout {
   void write_remark(const Token& token) {
     const std::string_view before = std::string_view(token.span.file->text).substr(0, token.span.begin);
     const std::string_view lead = before.substr(before.rfind('\n') + 1);
-    const bool moves = fresh_ && lead.find_first_not_of(" \t") == std::string_view::npos;
+    const bool moves =
+        fresh_ && lead.find_first_not_of(" \t") == std::string_view::npos && token.kind == TokenKind::Comment;
     const int indent = column();
     std::string_view rest = token.text;
     for (size_t end = rest.find('\n'); true; end = rest.find('\n')) {

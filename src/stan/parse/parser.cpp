@@ -63,7 +63,9 @@ Annotation Parser::annotation() {
   if (accept("elementwise")) return Annotation::Elementwise;
   if (accept("componentwise")) return Annotation::Componentwise;
   if (accept("kernel")) return Annotation::Kernel;
-  fail_expecting("'elementwise', 'componentwise' or 'kernel'");
+  if (accept("whole")) return Annotation::Whole;
+  if (accept("nested")) return Annotation::Nested;
+  fail_expecting("'elementwise', 'componentwise', 'kernel', 'whole' or 'nested'");
 }
 
 std::unique_ptr<FunctionDefinition> Parser::function() {
