@@ -6,7 +6,8 @@ real log_multichoose__(real shape, int n) { return lgamma_step__(shape, n) - lga
 real neg_binomial_lpmf(ints n, reals alpha, reals beta) {
   check_nonnegative__(n, "Failures variable");
   check_gamma__(alpha, beta);
-  return term__(log_multichoose__(alpha, n), alpha) - term__(alpha * log1p__(inv(beta)) + n * log1p__(beta), alpha, beta);
+  return term__(log_multichoose__(alpha, n), alpha)
+         - term__(alpha * log1p__(inv(beta)) + n * log1p__(beta), alpha, beta);
 }
 
 // The log of a tail, given the log odds of a success.

@@ -57,7 +57,8 @@ real von_mises_tail__(real y, real mu, real kappa, int is_upper) {
   if (abs__(y) == pi()) return outer_tail__(y < 0, is_upper);
   real mode = mu - 2 * pi() * rint__(mu / (2 * pi()));
   // The arc above y is taken backwards from pi, where the integrand is the same.
-  real log_odds = log_von_mises_arc__(-pi() - mode, pi() + y, kappa) - log_von_mises_arc__(mode - pi(), pi() - y, kappa);
+  real log_odds = log_von_mises_arc__(-pi() - mode, pi() + y, kappa)
+                  - log_von_mises_arc__(mode - pi(), pi() - y, kappa);
   return log_inv_logit(mirror__(log_odds, is_upper));
 }
 

@@ -43,7 +43,8 @@ real wiener_log_ccdf__(real t, real a, real w, real v, real sv) {
   real scale = value__(min__(max__(t, 0.05 * square(a * w)), inv(decay_rate)));
   real log_total = negative_infinity();
   for (k in 0 : 450) {
-    real log_term = log(scale * half_line_weight__(k)) + wiener_log_density__(t + scale * half_line_node__(k), a, w, v, sv);
+    real later = t + scale * half_line_node__(k);
+    real log_term = log(scale * half_line_weight__(k)) + wiener_log_density__(later, a, w, v, sv);
     log_total = log_sum_exp(log_total, log_term);
     if (!(log_term > log_total - 42)) break;
   }
@@ -116,7 +117,8 @@ real wiener_lpdf(reals y, reals alpha, reals tau, reals beta, reals delta) {
 
 real wiener_lpdf(reals y, reals alpha, reals tau, reals beta, reals delta, reals var_delta) {
   check_varying_wiener__(y, alpha, tau, beta, delta, var_delta);
-  return term__(wiener_log_density__(y - tau, alpha, 1 - beta, -delta, var_delta), y, alpha, tau, beta, delta, var_delta);
+  real lp = wiener_log_density__(y - tau, alpha, 1 - beta, -delta, var_delta);
+  return term__(lp, y, alpha, tau, beta, delta, var_delta);
 }
 
 real wiener_lpdf(reals y, reals alpha, reals tau, reals beta, reals delta, reals var_delta, data real precision) {
