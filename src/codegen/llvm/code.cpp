@@ -2,6 +2,8 @@
 
 #include <llvm-c/Core.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace stanchion::codegen::llvm {
@@ -58,7 +60,7 @@ Value Code::integer(int64_t value, int bits) const { return LLVMConstInt(unit_.i
 Value Code::real(double value) const { return LLVMConstReal(unit_.real(), value); }
 
 Value Code::constant_like(Value like, int64_t value) {
-  return is_real(like) ? LLVMConstReal(type_of(like), value) : LLVMConstInt(type_of(like), value, true);
+  return splat(LLVMConstInt(with_width(type_of(like), 1), value, true), width_of(like));
 }
 
 Value Code::neutral(Type type) {
@@ -166,6 +168,11 @@ Value Code::any(Value mask) {
   return LLVMBuildICmp(builder_, LLVMIntNE, mask_to_bits(mask), integer(0, width_of(mask)), "");
 }
 
+Value Code::lane_is_set(Value mask, Value lane) {
+  const Value bits = mask_to_bits(mask);
+  return resize(LLVMBuildLShr(builder_, bits, resize(lane, type_of(bits)), ""), unit_.integer(1));
+}
+
 Value Code::fold(Value vector, int width) {
   for (int half = width_of(vector) / 2; half >= width; half /= 2) {
     const Value lower = slice(vector, 0, half);
@@ -175,8 +182,16 @@ Value Code::fold(Value vector, int width) {
 }
 
 Memory Code::local(Type element, int64_t count) {
+  constexpr int kAlignedCount = 8;
   const Value address = LLVMBuildAlloca(locals_, count == 1 ? element : LLVMArrayType2(element, count), "");
+  if (count >= kAlignedCount) LLVMSetAlignment(address, kCacheLine);
   return {address, element};
+}
+
+Memory Code::spill(Value vector) {
+  const Memory memory = local(with_width(type_of(vector), 1), width_of(vector));
+  store(memory, vector);
+  return memory;
 }
 
 Memory Code::at(const Memory& memory, Value offset) {
@@ -300,8 +315,8 @@ void Code::loop(Value count, const std::function<void(Value)>& body, int step) {
 
 void Code::return_if(Value condition, Value result) {
   if (known_integer(condition) == 0) return;
-  Label& exit = exits_[result];
-  if (!exit) exit = new_label();
+  const auto known = std::ranges::find(exits_, result, &std::pair<Value, Label>::first);
+  const Label exit = known != exits_.end() ? known->second : exits_.emplace_back(result, new_label()).second;
   const Label next = new_label();
   Value weights[] = {LLVMMDStringInContext(unit_.context(), "branch_weights", 14), integer(1, 32), integer(1 << 20, 32)};
   set_metadata(LLVMBuildCondBr(builder_, condition, exit, next), "prof", LLVMMDNodeInContext(unit_.context(), weights, 3));

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "codegen/llvm/unit.hpp"
@@ -13,6 +12,8 @@ struct LLVMOpaqueBuilder;
 struct LLVMOpaqueBasicBlock;
 
 namespace stanchion::codegen::llvm {
+
+inline constexpr int kCacheLine = 64;
 
 Type type_of(Value value);
 // The type's element, or the type itself, in `width` lanes; a scalar for width 1.
@@ -42,7 +43,7 @@ class Code {
 
   Value integer(int64_t value, int bits = 64) const;
   Value real(double value) const;
-  // Of the type of `like`, in every lane.
+  // Of the integer type of `like`, in every lane.
   Value constant_like(Value like, int64_t value);
   // What addition leaves unchanged: 0, or -0.0.
   Value neutral(Type type);
@@ -75,11 +76,13 @@ class Code {
   Value mask_to_bits(Value mask);
   Value bits_to_mask(Value bits, int width);
   Value any(Value mask);
+  Value lane_is_set(Value mask, Value lane);
   // Adds the upper half to the lower until `width` lanes are left.
   Value fold(Value vector, int width);
 
   // On the stack, for the whole of the function.
   Memory local(Type element, int64_t count = 1);
+  Memory spill(Value vector);
   // With a vector of offsets, the address is a vector too.
   Memory at(const Memory& memory, Value offset);
   // `width` elements in a row. Lanes outside the mask touch no memory, and load zero.
@@ -116,7 +119,7 @@ class Code {
   LLVMOpaqueBuilder* builder_;
   LLVMOpaqueBuilder* locals_;
   Label start_;
-  std::unordered_map<Value, Label> exits_;
+  std::vector<std::pair<Value, Label>> exits_;
 };
 
 }  // namespace stanchion::codegen::llvm

@@ -9,6 +9,10 @@ namespace stanchion::codegen::llvm {
 
 using ir::Op;
 
+Type value_type(const Unit& unit, ir::Type type) {
+  return type == ir::Type::Real ? unit.real() : unit.integer(type == ir::Type::Bool ? 1 : 64);
+}
+
 int element_bytes(const ir::Node* buffer) {
   return buffer->type == ir::Type::Real || (buffer->op == Op::Alloc && buffer->args.empty()) ? 8 : 4;
 }
@@ -50,11 +54,13 @@ void Emitter::emit(const ir::Node* node) {
   }
 }
 
+void Emitter::emit_iteration(const ir::Node* loop, Value index) {
+  bind(loop, index);
+  emit_block(*loop->blocks[0]);
+}
+
 void Emitter::emit_loop(const ir::Node* loop) {
-  const auto iteration = [&](Value index) {
-    bind(loop, code_.resize(index, code_.unit().integer()));
-    emit_block(*loop->blocks[0]);
-  };
+  const auto iteration = [&](Value index) { emit_iteration(loop, code_.resize(index, code_.unit().integer())); };
   const bool has_flag = loop->args.size() > 1;
   if (const auto count = known_integer(value(loop->args[0])); count && !has_flag && unrolls(loop, *count)) {
     for (int64_t index = 0; index < *count; ++index) iteration(code_.integer(index));
@@ -82,10 +88,6 @@ std::vector<Value> Emitter::values(std::span<ir::Node* const> nodes) const {
   std::vector<Value> result;
   for (const ir::Node* node : nodes) result.push_back(value(node));
   return result;
-}
-
-Type Emitter::value_type(ir::Type type) const {
-  return type == ir::Type::Real ? code_.unit().real() : code_.unit().integer(type == ir::Type::Bool ? 1 : 64);
 }
 
 Type Emitter::element_type(const ir::Node* buffer) const {

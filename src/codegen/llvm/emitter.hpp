@@ -15,6 +15,7 @@ struct Buffer {
   std::vector<Value> dims;
 };
 
+Type value_type(const Unit& unit, ir::Type type);
 int element_bytes(const ir::Node* buffer);
 // The dimension that is at this position in memory, counted from the fastest.
 int dimension_at(const ir::Node* buffer, int position);
@@ -27,6 +28,8 @@ class Emitter {
 
   void emit_block(const ir::Block& block);
   virtual void emit(const ir::Node* node);
+  // The loop's body, once.
+  virtual void emit_iteration(const ir::Node* loop, Value index);
 
   Value value(const ir::Node* node) const;
   std::vector<Value> values(std::span<ir::Node* const> nodes) const;
@@ -34,7 +37,7 @@ class Emitter {
   virtual Buffer buffer(const ir::Node* node) { return buffers_.at(node); }
   void bind(const ir::Node* node, Buffer buffer) { buffers_[node] = std::move(buffer); }
 
-  Type value_type(ir::Type type) const;
+  Type value_type(ir::Type type) const { return llvm::value_type(code_.unit(), type); }
   Type element_type(const ir::Node* buffer) const;
   // In elements. The indices are all scalars or all vectors.
   Value offset(const ir::Node* buffer, const std::vector<Value>& indices);

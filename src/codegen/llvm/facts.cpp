@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "ir/analysis.hpp"
 #include "ir/text.hpp"
 
 namespace stanchion::codegen::llvm {
@@ -31,10 +30,18 @@ Extent extent_of(const ir::Node* count) {
           static_cast<int64_t>(most <= kExact ? most : std::bit_ceil(most))};
 }
 
+void walk_executed(const ir::Block& block, const std::function<void(const ir::Node*)>& visit) {
+  for (const ir::Node* node : block.nodes) {
+    if (node->op == ir::Op::Reverse) continue;
+    visit(node);
+    for (const ir::Block* inner : node->blocks) walk_executed(*inner, visit);
+  }
+}
+
 std::vector<const ir::Function*> with_callees(const ir::Function& function) {
   std::vector<const ir::Function*> functions{&function};
   for (size_t next = 0; next < functions.size(); ++next) {
-    ir::walk(*functions[next]->body, [&](const ir::Node* node) {
+    walk_executed(*functions[next]->body, [&](const ir::Node* node) {
       if (node->op != ir::Op::Call) return;
       const ir::Function* callee = &function.module->function(node->name);
       if (std::ranges::find(functions, callee) == functions.end()) functions.push_back(callee);
@@ -47,7 +54,7 @@ std::string fingerprint(const ir::Function& function) {
   std::string text;
   for (const ir::Function* part : with_callees(function)) {
     text += ir::to_string(*part);
-    ir::walk(*part->body, [&](const ir::Node* node) {
+    walk_executed(*part->body, [&](const ir::Node* node) {
       if (node->type == ir::Type::Int) text += static_cast<char>('a' + 2 * fits_32_bits(node) + is_non_negative(node));
       if (node->op != ir::Op::For) return;
       const Extent trips = extent_of(node->args[0]);

@@ -2,6 +2,7 @@
 // function's text, so the answers go into the key of cached code.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "ir/ir.hpp"
@@ -17,6 +18,9 @@ struct Extent {
   int64_t most = 0;
 };
 Extent extent_of(const ir::Node* count);
+
+// Every node in program order, except Reverse and what is in it.
+void walk_executed(const ir::Block& block, const std::function<void(const ir::Node*)>& visit);
 
 // The function and all that it reaches through Call, callers first, in an order that follows from their text.
 std::vector<const ir::Function*> with_callees(const ir::Function& function);

@@ -34,6 +34,10 @@ LLVMTargetMachineRef create_machine(const Target& target) {
                                  LLVMCodeModelSmall);
 }
 
+LLVMAttributeRef attribute(LLVMContextRef context, std::string_view name, uint64_t value) {
+  return LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(name.data(), name.size()), value);
+}
+
 double milliseconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
@@ -97,8 +101,17 @@ Value Unit::add_function(const std::string& name, Type result, std::span<const T
 }
 
 void Unit::add_attribute(Value function, std::string_view name) {
-  const unsigned kind = LLVMGetEnumAttributeKindForName(name.data(), name.size());
-  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context_, kind, 0));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(context_, name, 0));
+}
+
+void Unit::describe_readable(Value function, int parameter, size_t bytes) {
+  LLVMAddAttributeAtIndex(function, parameter + 1, attribute(context_, "dereferenceable", bytes));
+  LLVMAddAttributeAtIndex(function, parameter + 1, attribute(context_, "align", alignof(void*)));
+}
+
+void Unit::describe_pure(Value function) {
+  add_attribute(function, "willreturn");
+  add_attribute(function, "memory");  // With the value 0, which is "none".
 }
 
 void Unit::add_attribute(Value function, std::string_view name, std::string_view value) {

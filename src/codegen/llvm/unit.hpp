@@ -53,6 +53,10 @@ class Unit {
   Value add_function(const std::string& name, Type result, std::span<const Type> parameters, bool exported);
   void add_attribute(Value function, std::string_view name);
   void add_attribute(Value function, std::string_view name, std::string_view value);
+  // Promises that this many bytes may be read at a pointer parameter.
+  void describe_readable(Value function, int parameter, size_t bytes);
+  // Promises that the function's result depends on its arguments alone.
+  void describe_pure(Value function);
 
   // Accesses with different tags are promised never to touch the same memory.
   Value new_alias_tag();

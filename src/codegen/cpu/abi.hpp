@@ -1,0 +1,45 @@
+// How compiled code and its host find each other. The code holds no address, so it can be cached.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ir/runtime.hpp"
+
+namespace stanchion::codegen::cpu {
+
+// The memory of one buffer whose size is known only at run time.
+struct Slot {
+  void* data;
+  double capacity;  // In bytes. A double, in which a product of dimensions cannot overflow.
+};
+
+struct Frame {
+  void* const* arguments;
+  const void* const* constants;  // By Linkage::constants.
+  char* arena;
+  Slot* slots;  // By Linkage::growing.
+  // Runs Linkage::effects[site]. `words` has each scalar operand's bits, and each buffer's address and dimensions.
+  ir::Status (*effect)(Frame* frame, int64_t site, int64_t* words);
+  double (*random)(Frame* frame, int64_t kind);
+  // Makes room in a slot, and keeps its contents. Returns 0 if there is not enough memory.
+  int64_t (*grow)(Frame* frame, int64_t slot, double bytes);
+};
+
+inline constexpr char kEntryName[] = "run";
+using Entry = ir::Status (*)(Frame* frame);
+
+// Whether this is a Resizable, or an Alloc that is too large or too uncertain in size to be planned.
+bool is_growing(const ir::Node* buffer);
+
+// The nodes that need something of the host, in an order that follows from the function's text.
+struct Linkage {
+  explicit Linkage(const ir::Function& function);
+
+  std::vector<const ir::Node*> constants;  // Data and HostCall, of callees too.
+  std::vector<const ir::Node*> effects;    // Routine and Print.
+  std::vector<const ir::Node*> growing;
+};
+
+}  // namespace stanchion::codegen::cpu

@@ -1,0 +1,23 @@
+#include "codegen/cpu/instruction_set.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/system.hpp"
+
+namespace stanchion::codegen::cpu {
+
+InstructionSet host_instruction_set() {
+  static constexpr std::array<InstructionSet, 3> kLevels{
+      {{"sse2", "x86-64", 2}, {"avx2", "x86-64-v3", 4}, {"avx512", "x86-64-v4", 8}}};
+  const InstructionSet best =
+      kLevels[__builtin_cpu_supports("x86-64-v4") ? 2 : __builtin_cpu_supports("x86-64-v3") ? 1 : 0];
+  const auto name = environment("STANCHION_CPU");
+  if (!name) return best;
+  const auto named = std::ranges::find(kLevels, *name, &InstructionSet::name);
+  if (named == kLevels.end()) throw Error("STANCHION_CPU is '" + *name + "', but must be avx512, avx2 or sse2");
+  return named->width < best.width ? *named : best;
+}
+
+}  // namespace stanchion::codegen::cpu

@@ -1,0 +1,206 @@
+#include "codegen/cpu/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "codegen/llvm/facts.hpp"
+#include "ir/analysis.hpp"
+
+namespace stanchion::codegen::cpu {
+namespace {
+
+using ir::Op;
+
+// Costs are in simple instructions.
+constexpr double kLoopCost = 2;
+constexpr double kVectorEntryCost = 10;  // Mostly the wait for a vector load after scalar stores.
+constexpr double kReductionCost = 8;
+constexpr double kCallCost = 30;
+constexpr double kHostCallCost = 200;
+constexpr double kRecursive = 1e6;
+
+// Shares of the whole function's cost.
+constexpr double kHot = 0.03;
+constexpr double kDominant = 0.15;
+
+// Sizes are in nodes.
+constexpr double kAlwaysInlined = 12;
+constexpr double kLargestInlined = 300;
+constexpr double kLargestPeeled = 50;
+constexpr double kLargestDoubled = 500;
+constexpr double kUnrollBudget = 32;
+constexpr double kHotUnrollBudget = 320;
+constexpr int64_t kMostUnrolledTrips = 16;
+
+class Scheduler {
+ public:
+  Scheduler(const ir::Function& function, const InstructionSet& instructions)
+      : module_(*function.module), instructions_(instructions) {
+    total_ = cost(*function.body, nullptr);
+    decide(*function.body, 1, nullptr);
+  }
+
+  Schedule schedule;
+
+ private:
+  struct Choice {
+    double cost;
+    int width;
+  };
+  struct Callee {
+    double cost = kRecursive;
+    double size = kRecursive;
+  };
+
+  double cost(const ir::Block& block, const VectorLoop* lanes) {
+    double total = 0;
+    for (const ir::Node* node : block.nodes) total += cost(node, lanes);
+    return total;
+  }
+
+  double cost(const ir::Node* node, const VectorLoop* lanes) {
+    const bool varying = lanes && lanes->variation.is_varying(node);
+    const bool diverges = lanes && !node->blocks.empty() && lanes->variation.diverges(node);
+    switch (node->op) {
+      case Op::For:
+        if (!lanes) return choose(node).cost;
+        return (diverges ? 1.5 : 1) * expected_trips(node) * (kLoopCost + cost(*node->blocks[0], lanes));
+      case Op::If: return 2 + (diverges ? 1 : 0.5) * (cost(*node->blocks[0], lanes) + cost(*node->blocks[1], lanes));
+      case Op::Load:
+      case Op::Store:
+      case Op::Accumulate: return (lanes ? access_cost(node, *lanes) : 1) + (node->op == Op::Accumulate);
+      case Op::Div:
+      case Op::Rem:
+      case Op::Sqrt: return varying ? 12 : 8;
+      case Op::Call: return callee(node).cost;
+      case Op::HostCall: return kHostCallCost * (varying ? lanes->width : 1);
+      case Op::Random: return 40;
+      case Op::Routine: {
+        double work = node->text.empty() ? 100 : 1e4;
+        for (const ir::Node* arg : node->args) work += arg->is_buffer() ? ir::static_size(arg).value_or(0) : 0;
+        return work;
+      }
+      default: return node->is_buffer() || node->op == Op::Reverse || node->op == Op::Linearized ? 0 : 1;
+    }
+  }
+
+  double access_cost(const ir::Node* access, const VectorLoop& lanes) const {
+    const auto step = lanes.variation.memory_step(access);
+    const bool local = lanes.variation.is_local(access->buffer());
+    if (step == 0 && (local || access->op == Op::Load || lanes.sum_of.contains(access))) return 1;
+    if (step == 0 && access->op == Op::Accumulate) return kReductionCost;
+    if (step == 1 && !local) return 1;
+    if (access->op != Op::Load) return 3.0 * lanes.width;
+    return !local && is_small_table(access->buffer(), instructions_) ? 4 : 2.0 * lanes.width;
+  }
+
+  Choice choose(const ir::Node* loop) {
+    if (const auto known = choices_.find(loop); known != choices_.end()) return known->second;
+    const double trips = expected_trips(loop);
+    const llvm::Extent extent = llvm::extent_of(loop->args[0]);
+    const bool is_short = extent.least == extent.most && extent.most <= 4;
+    Choice best{trips * ((is_short ? 0 : kLoopCost) + cost(*loop->blocks[0], nullptr)), 1};
+    if (!in_callee_ && can_vectorize(loop)) {
+      const int width = std::min<uint64_t>(instructions_.width, std::bit_ceil<uint64_t>(extent.most));
+      const VectorLoop lanes(loop, width, instructions_);
+      const double vectors = extent.least == extent.most ? std::ceil(trips / width) : trips / width + 0.5;
+      double total = kVectorEntryCost + vectors * (kLoopCost + cost(*loop->blocks[0], &lanes));
+      for (const PrivateSum& sum : lanes.sums) total += kReductionCost * sum.size;
+      if (total < best.cost) best = {total, width};
+    }
+    return choices_[loop] = best;
+  }
+
+  // Also schedules the callee, once for all its calls.
+  Callee callee(const ir::Node* call) {
+    const ir::Function& function = module_.function(call->name);
+    const auto [entry, added] = callees_.try_emplace(&function);
+    Callee& result = entry->second;
+    if (!added) return result;
+    const bool was_in_callee = std::exchange(in_callee_, true);
+    const double work = cost(*function.body, nullptr);
+    result = {work, decide(*function.body, 1, nullptr)};
+    in_callee_ = was_in_callee;
+    return result;
+  }
+
+  // Returns the size of the block's code.
+  double decide(const ir::Block& block, double runs, const VectorLoop* lanes) {
+    double size = 0;
+    for (const ir::Node* node : block.nodes) {
+      if (node->op == Op::For) {
+        size += !lanes && choose(node).width > 1 ? decide_vector_loop(node, runs) : decide_loop(node, runs, lanes);
+      } else if (node->op == Op::If) {
+        size += 1 + decide(*node->blocks[0], runs, lanes) + decide(*node->blocks[1], runs, lanes);
+      } else if (node->op == Op::Call) {
+        size += decide_call(node, runs);
+      } else if (node->op != Op::Reverse && !node->is_buffer()) {
+        ++size;
+      }
+    }
+    return size;
+  }
+
+  double decide_call(const ir::Node* call, double runs) {
+    const double size = callee(call).size;
+    const bool frequent = in_callee_ || (runs >= 8 && runs * kCallCost >= 0.01 * total_);
+    if (size > (frequent ? kLargestInlined : kAlwaysInlined)) return 1;
+    schedule.inlined.insert(call);
+    return size;
+  }
+
+  double decide_loop(const ir::Node* loop, double runs, const VectorLoop* lanes) {
+    const size_t vector_loops = schedule.vector_loops.size();
+    const double size = decide(*loop->blocks[0], runs * expected_trips(loop), lanes);
+    const int64_t most = llvm::extent_of(loop->args[0]).most;
+    if (loop->args.size() > 1 || most > kMostUnrolledTrips || schedule.vector_loops.size() > vector_loops) return size + 2;
+    const bool hot = in_callee_ || runs * cost(loop, lanes) >= kHot * total_;
+    if (most * size > (hot ? kHotUnrollBudget : kUnrollBudget)) return size + 2;
+    schedule.unrolled.insert(loop);
+    return most * size;
+  }
+
+  double decide_vector_loop(const ir::Node* loop, double runs) {
+    const Choice choice = choose(loop);
+    const double share = runs * choice.cost / total_;
+    const double trips = expected_trips(loop);
+    VectorLoop lanes(loop, choice.width, instructions_);
+    const double size = decide(*loop->blocks[0], runs * std::ceil(trips / choice.width), &lanes);
+
+    // Several registers at a time hide the latency of long chains, and read whole runs of cache lines.
+    int registers = 1;
+    if (share >= kDominant && size <= kLargestDoubled && !scatters(lanes)) registers = lanes.prefetched.empty() ? 2 : 4;
+    while (registers > 1 && trips < 6.0 * registers * choice.width) registers /= 2;
+    if (registers > 1) lanes = VectorLoop(loop, registers * choice.width, instructions_);
+    lanes.hot = share >= kHot && runs * trips >= 64;
+    lanes.peeled = lanes.hot && size <= kLargestPeeled && trips >= 4.0 * lanes.width;
+    schedule.vector_loops.emplace(loop, std::move(lanes));
+    return size;
+  }
+
+  // Whether the loop has accesses that go lane by lane.
+  bool scatters(const VectorLoop& lanes) const {
+    bool found = false;
+    llvm::walk_executed(*lanes.loop->blocks[0], [&](const ir::Node* node) {
+      found = found || (node->is_access() && access_cost(node, lanes) > kReductionCost);
+    });
+    return found;
+  }
+
+  const ir::Module& module_;
+  InstructionSet instructions_;
+  double total_ = 0;
+  bool in_callee_ = false;
+  std::unordered_map<const ir::Node*, Choice> choices_;
+  std::unordered_map<const ir::Function*, Callee> callees_;
+};
+
+}  // namespace
+
+Schedule make_schedule(const ir::Function& function, const InstructionSet& instructions) {
+  return std::move(Scheduler(function, instructions).schedule);
+}
+
+}  // namespace stanchion::codegen::cpu
