@@ -98,7 +98,8 @@ void FunctionEmitter::emit(const ir::Node* node) {
   llvm::Unit& unit = code_.unit();
   switch (node->op) {
     case Op::Argument: {
-      const Memory memory{table_entry(offsetof(Frame, arguments), node->number), element_type(node), program_.alias_tag(node)};
+      const Memory memory{table_entry(offsetof(Frame, arguments), node->number), element_type(node),
+                          program_.alias_tag(node)};
       return bind(node, {code_.at(memory, code_.integer(node->offset)), values(node->args)});
     }
     case Op::Data: {
@@ -192,7 +193,8 @@ Value FunctionEmitter::slot_address(const ir::Node* buffer) {
 void FunctionEmitter::make_room(const ir::Node* buffer, const std::vector<Value>& dims) {
   const Value zero = code_.integer(0);
   Value bytes = code_.real(llvm::element_bytes(buffer));
-  for (const Value dim : dims) bytes = code_.multiply(bytes, code_.to_real(code_.select(code_.less(dim, zero), zero, dim)));
+  for (const Value dim : dims)
+    bytes = code_.multiply(bytes, code_.to_real(code_.select(code_.less(dim, zero), zero, dim)));
   const Value capacity = code_.load(slot_field(buffer, offsetof(Slot, capacity), code_.unit().real()));
   code_.branch(code_.less(capacity, bytes), [&] {
     const Value grown = code_.call(field(offsetof(Frame, grow)), code_.unit().integer(),

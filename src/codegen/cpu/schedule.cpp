@@ -155,7 +155,8 @@ class Scheduler {
     const size_t vector_loops = schedule.vector_loops.size();
     const double size = decide(*loop->blocks[0], runs * expected_trips(loop), lanes);
     const int64_t most = llvm::extent_of(loop->args[0]).most;
-    if (loop->args.size() > 1 || most > kMostUnrolledTrips || schedule.vector_loops.size() > vector_loops) return size + 2;
+    if (loop->args.size() > 1 || most > kMostUnrolledTrips || schedule.vector_loops.size() > vector_loops)
+      return size + 2;
     const bool hot = in_callee_ || runs * cost(loop, lanes) >= kHot * total_;
     if (most * size > (hot ? kHotUnrollBudget : kUnrollBudget)) return size + 2;
     schedule.unrolled.insert(loop);

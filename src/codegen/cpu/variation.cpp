@@ -66,7 +66,8 @@ std::optional<int64_t> Variation::infer_step(const ir::Node* node) const {
 
 std::optional<int64_t> Variation::step(const ir::Node* value) const {
   if (value->op == Op::Parameter) {
-    return !varying_parameters_.empty() && varying_parameters_[value->number] ? std::nullopt : std::optional<int64_t>(0);
+    return !varying_parameters_.empty() && varying_parameters_[value->number] ? std::nullopt
+                                                                              : std::optional<int64_t>(0);
   }
   const auto found = steps_.find(value);
   return found == steps_.end() ? 0 : found->second;

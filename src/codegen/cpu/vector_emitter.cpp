@@ -35,7 +35,8 @@ std::vector<Value> VectorEmitter::vectors(std::span<ir::Node* const> nodes) {
 Value VectorEmitter::lanes_below(Value count) {
   // Without mask registers, a mask is as wide as the reals that it selects.
   const int bits = scalar_.program().instructions.width == 4 ? 64 : 32;
-  return code_.less(code_.sequence(width_, 1, bits), code_.splat(code_.resize(count, code_.unit().integer(bits)), width_));
+  return code_.less(code_.sequence(width_, 1, bits),
+                    code_.splat(code_.resize(count, code_.unit().integer(bits)), width_));
 }
 
 void VectorEmitter::under(Value mask, const std::function<void()>& emit) {
@@ -61,7 +62,8 @@ void VectorEmitter::emit_loop(const VectorLoop& plan) {
     code_.branch(code_.both(code_.less(whole, count), code_.less(code_.integer(0), count)),
                  [&] { emit_partial_vector(whole, count); });
   } else {
-    code_.loop(count, [&](Value start) { emit_partial_vector(start, count); }, width_);
+    code_.loop(
+        count, [&](Value start) { emit_partial_vector(start, count); }, width_);
   }
 
   for (size_t k = 0; k < sums_.size(); ++k) total_sum(plan.sums[k], sums_[k]);

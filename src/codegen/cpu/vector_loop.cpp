@@ -17,7 +17,9 @@ bool is_repeatable(const ir::BufferUse& use, const ir::Node* loop) {
   if (use.read + use.stored + use.accumulated == 1) return true;
   if (use.whole) return false;
   const ir::Node* first = use.accesses.front();
-  const auto same_element = [&](const ir::Node* access) { return std::ranges::equal(access->indices(), first->indices()); };
+  const auto same_element = [&](const ir::Node* access) {
+    return std::ranges::equal(access->indices(), first->indices());
+  };
   return first->op == Op::Store && first->parent->owner == loop && std::ranges::all_of(use.accesses, same_element);
 }
 

@@ -1,10 +1,10 @@
 // The accesses of vector code. A local buffer with a copy for each lane holds the lanes of an element side by side.
 #include <algorithm>
 
+#include "base/system.hpp"
 #include "codegen/cpu/vector_emitter.hpp"
 #include "codegen/llvm/arithmetic.hpp"
 #include "ir/analysis.hpp"
-#include "base/system.hpp"
 
 namespace stanchion::codegen::cpu {
 
@@ -28,7 +28,8 @@ Value VectorEmitter::emit_load(const ir::Node* access) {
   if (!plan_ || !plan_->hot) return code_.gather(code_.at(memory, all));
   // Separate loads are quicker than the gather instruction on most processors.
   std::vector<Value> lanes;
-  for (int lane = 0; lane < width_; ++lane) lanes.push_back(code_.load(code_.at(memory, lane_offset(access, all, lane))));
+  for (int lane = 0; lane < width_; ++lane)
+    lanes.push_back(code_.load(code_.at(memory, lane_offset(access, all, lane))));
   return code_.from_lanes(lanes);
 }
 
@@ -96,7 +97,8 @@ Value VectorEmitter::lane_value(const ir::Node* node, int lane) {
     const Memory data = scalar_.buffer(node->buffer()).memory;
     return code_.resize(code_.load(code_.at(data, lane_offset(node, nullptr, lane))), code_.unit().integer());
   }
-  if ((node->op == Op::Add || node->op == Op::Sub || node->op == Op::Mul) && std::ranges::any_of(node->args, is_plain)) {
+  if ((node->op == Op::Add || node->op == Op::Sub || node->op == Op::Mul) &&
+      std::ranges::any_of(node->args, is_plain)) {
     const Value first = lane_value(node->args[0], lane);
     return llvm::emit_arithmetic(code_, node, {first, lane_value(node->args[1], lane)});
   }
@@ -122,7 +124,8 @@ Value VectorEmitter::look_up(const Memory& table, int64_t size, Value offsets) {
     const Value indices = code_.slice(offsets, lane, 8);
     Value found = nullptr;
     for (int64_t first = 0; first < size; first += 16) {
-      const Value picked = code_.intrinsic("llvm.x86.avx512.vpermi2var.pd.512", {}, {part(first), indices, part(first + 8)});
+      const Value picked =
+          code_.intrinsic("llvm.x86.avx512.vpermi2var.pd.512", {}, {part(first), indices, part(first + 8)});
       found = found ? code_.select(code_.less(indices, code_.constant_like(indices, first)), found, picked) : picked;
     }
     pieces.push_back(found);
@@ -138,7 +141,8 @@ void VectorEmitter::prefetch(const Memory& memory) {
     const Value address = code_.at(bytes, code_.integer(kAheadBytes + line)).address;
     // For reading, into the second-level cache, as data.
     code_.intrinsic("llvm.prefetch", {llvm::type_of(address)},
-                    {address, code_.integer(0, 32), code_.integer(std::stoi(environment("XLOC").value_or("2")), 32), code_.integer(1, 32)});
+                    {address, code_.integer(0, 32), code_.integer(std::stoi(environment("XLOC").value_or("2")), 32),
+                     code_.integer(1, 32)});
   }
 }
 

@@ -83,13 +83,16 @@ Value emit_op(Code& code, const ir::Node* node, const std::vector<Value>& args) 
     case Op::Xor: return LLVMBuildXor(builder, a, b, "");
     case Op::Not: return code.invert(a);
     case Op::Lt: return code.less(a, b);
-    case Op::Le: return real ? LLVMBuildFCmp(builder, LLVMRealOLE, a, b, "") : LLVMBuildICmp(builder, LLVMIntSLE, a, b, "");
+    case Op::Le:
+      return real ? LLVMBuildFCmp(builder, LLVMRealOLE, a, b, "") : LLVMBuildICmp(builder, LLVMIntSLE, a, b, "");
     case Op::Eq: return code.equal(a, b);
-    case Op::Ne: return real ? LLVMBuildFCmp(builder, LLVMRealUNE, a, b, "") : LLVMBuildICmp(builder, LLVMIntNE, a, b, "");
+    case Op::Ne:
+      return real ? LLVMBuildFCmp(builder, LLVMRealUNE, a, b, "") : LLVMBuildICmp(builder, LLVMIntNE, a, b, "");
     case Op::Select: return code.select(a, args[1], b);
     case Op::ToReal: return code.to_real(a);
     case Op::ToInt:
-      return real ? truncate_real(code, a, 64) : LLVMBuildZExt(builder, a, with_width(code.unit().integer(), width), "");
+      return real ? truncate_real(code, a, 64)
+                  : LLVMBuildZExt(builder, a, with_width(code.unit().integer(), width), "");
     case Op::ToBits: return LLVMBuildBitCast(builder, a, with_width(code.unit().integer(), width), "");
     case Op::FromBits: return LLVMBuildBitCast(builder, a, with_width(code.unit().real(), width), "");
     default: throw InternalError("not arithmetic: " + std::string(ir::op_name(node->op)));

@@ -196,7 +196,8 @@ Memory Code::spill(Value vector) {
 
 Memory Code::at(const Memory& memory, Value offset) {
   Memory result = memory;
-  if (known_integer(offset) != 0) result.address = LLVMBuildGEP2(builder_, memory.element, memory.address, &offset, 1, "");
+  if (known_integer(offset) != 0)
+    result.address = LLVMBuildGEP2(builder_, memory.element, memory.address, &offset, 1, "");
   return result;
 }
 
@@ -232,9 +233,10 @@ void Code::accumulate(const Memory& memory, Value value) { store(memory, add(loa
 Value Code::gather(const Memory& memories) {
   const int width = width_of(memories.address);
   const Type type = with_width(memories.element, width);
-  return described(intrinsic("llvm.masked.gather", {type, type_of(memories.address)},
-                             {memories.address, alignment(memories), splat(integer(-1, 1), width), LLVMGetPoison(type)}),
-                   memories);
+  return described(
+      intrinsic("llvm.masked.gather", {type, type_of(memories.address)},
+                {memories.address, alignment(memories), splat(integer(-1, 1), width), LLVMGetPoison(type)}),
+      memories);
 }
 
 void Code::scatter(const Memory& memories, Value value, Value mask) {
@@ -318,8 +320,10 @@ void Code::return_if(Value condition, Value result) {
   const auto known = std::ranges::find(exits_, result, &std::pair<Value, Label>::first);
   const Label exit = known != exits_.end() ? known->second : exits_.emplace_back(result, new_label()).second;
   const Label next = new_label();
-  Value weights[] = {LLVMMDStringInContext(unit_.context(), "branch_weights", 14), integer(1, 32), integer(1 << 20, 32)};
-  set_metadata(LLVMBuildCondBr(builder_, condition, exit, next), "prof", LLVMMDNodeInContext(unit_.context(), weights, 3));
+  Value weights[] = {LLVMMDStringInContext(unit_.context(), "branch_weights", 14), integer(1, 32),
+                     integer(1 << 20, 32)};
+  set_metadata(LLVMBuildCondBr(builder_, condition, exit, next), "prof",
+               LLVMMDNodeInContext(unit_.context(), weights, 3));
   place(next);
 }
 

@@ -48,7 +48,8 @@ bool should_unroll(const ir::Node* loop, int64_t count) {
   bool indexes_private_array = false;
   ir::walk(*loop->blocks[0], [&](const ir::Node* node) {
     if (indexes_private_array || !node->is_access() || !is_private_array(node->buffer())) return;
-    indexes_private_array = std::ranges::any_of(node->indices(), [&](auto* index) { return ir::depends_on(index, loop); });
+    indexes_private_array =
+        std::ranges::any_of(node->indices(), [&](auto* index) { return ir::depends_on(index, loop); });
   });
   return count * unrolled_size(*loop->blocks[0]) <= (indexes_private_array ? kBudgetForRegisters : kBudget);
 }

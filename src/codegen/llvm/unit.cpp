@@ -12,8 +12,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/debug.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
 
 namespace stanchion::codegen::llvm {
 namespace {
@@ -64,11 +64,6 @@ void check(LLVMErrorRef error) {
   const std::string text = message;
   LLVMDisposeErrorMessage(message);
   throw InternalError("LLVM: " + text);
-}
-
-bool dump_requested(std::string_view word) {
-  return fmt::format(",{},", environment("STANCHION_DUMP").value_or("")).find(fmt::format(",{},", word)) !=
-         std::string::npos;
 }
 
 Unit::Unit(const Target& target)

@@ -32,9 +32,6 @@ void initialize();
 // Throws InternalError unless `error` is null.
 void check(LLVMOpaqueError* error);
 
-// Whether the comma-separated list in STANCHION_DUMP has this word.
-bool dump_requested(std::string_view word);
-
 class Unit {
  public:
   explicit Unit(const Target& target);
