@@ -130,11 +130,18 @@ Node* fold_select(Builder& b, Type type, Node* condition, Node* x, Node* y) {
   if (condition->op == Op::Not) return b.select(condition->args[0], y, x);
   if (x->op == Op::Select && x->args[0] == condition) return b.select(condition, x->args[1], y);
   if (y->op == Op::Select && y->args[0] == condition) return b.select(condition, x, y->args[2]);
-  if (type == Type::Int && constant_int(x) == 1 && constant_int(y) == 0) return b.op(Op::ToInt, {condition});
-  if (type == Type::Int && constant_int(x) == 0 && constant_int(y) == 1) {
-    return b.op(Op::ToInt, {b.op(Op::Not, {condition})});
+  // Stan's truth values are ints.
+  const auto is_truth = [](const Node* n) {
+    return constant_int(n) == 0 || constant_int(n) == 1 || (n->op == Op::ToInt && n->args[0]->type == Type::Bool);
+  };
+  if (type != Type::Int || !is_truth(x) || !is_truth(y) || (!is_const(x) && !is_const(y))) return nullptr;
+  if (!is_const(y)) {
+    std::swap(x, y);
+    condition = b.op(Op::Not, {condition});
   }
-  return nullptr;
+  Node* other = b.op(Op::Ne, {x, b.integer(0)});
+  return b.op(Op::ToInt,
+              {y->number == 0 ? b.op(Op::And, {condition, other}) : b.op(Op::Or, {b.op(Op::Not, {condition}), other})});
 }
 
 Node* fold_linearized(std::vector<Node*>& args) {

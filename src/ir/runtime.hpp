@@ -38,6 +38,9 @@ struct Environment {
   // Why the run failed, and where. Compiled code leaves these empty after a failed Check.
   std::string message;
   SourceSpan span;
+  // For the routines of calls.hpp.
+  int call_depth = 0;
+  std::array<std::vector<std::byte>, 3> returned;
 };
 
 // A function with the working memory for one thread. After the first run it allocates only to grow.

@@ -1,0 +1,65 @@
+#include "model/execution.hpp"
+
+#include "device/cpu_program.hpp"
+#include "ir/analysis.hpp"
+#include "ir/calls.hpp"
+#include "ir/interpreter.hpp"
+#include "linalg/routines.hpp"
+#include "linalg/special.hpp"
+#include "stan/lower/specialized_program.hpp"
+
+namespace stanchion::model {
+namespace {
+
+// The interpreter does about this much work while LLVM starts up, and this much more for each node that it compiles.
+constexpr double kWorkPerCompilation = 1e6;
+constexpr double kWorkPerCompiledNode = 3e3;
+
+bool has_loop_of_unknown_length(const ir::Function& function) {
+  bool found = false;
+  ir::walk(*function.body,
+           [&](const ir::Node* node) { found |= node->op == ir::Op::For && node->args[0]->range.high >= 1e8; });
+  return found;
+}
+
+}  // namespace
+
+const ir::HostFunctions& host_functions() {
+  static const ir::HostFunctions functions = [] {
+    ir::HostFunctions all;
+    ir::add_core_routines(all);
+    ir::add_call_routines(all);
+    linalg::add_routines(all);
+    linalg::add_special_functions(all);
+    return all;
+  }();
+  return functions;
+}
+
+std::unique_ptr<ir::Executable> make_executable(const ir::Function& function, double runs) {
+  const double work = runs * ir::estimate_work(function);
+  const double compilation = kWorkPerCompilation + kWorkPerCompiledNode * function.node_count();
+  if (work < compilation && !has_loop_of_unknown_length(function)) return ir::interpret(function);
+  return device::compile_for_cpu(function, {.quick = work < 100 * compilation});
+}
+
+std::unique_ptr<ir::Module> optimize(const ir::Module& lowered, const std::optional<passes::Derivative>& derivative,
+                                     bool repeated, bool enabled) {
+  passes::PipelineOptions options{.derivative = derivative, .optimize = enabled};
+  if (repeated) {
+    options.execute = [](const ir::Function& function, ir::Environment& environment) {
+      return make_executable(function, 1)->instantiate()->run({}, environment);
+    };
+  }
+  return passes::run_pipeline(lowered, stan::lower::kEntry, options);
+}
+
+Failure find_failure(const ir::Module& lowered, std::span<void* const> arguments, Random* random) {
+  ir::Environment environment{.random = random, .receive = [](std::span<const ir::Operand>) {}};
+  const auto module = passes::run_pipeline(lowered, stan::lower::kEntry, {.optimize = false, .keep_messages = true});
+  const ir::Status status =
+      ir::interpret(module->function(stan::lower::kEntry))->instantiate()->run(arguments, environment);
+  return {status, std::move(environment.message), environment.span};
+}
+
+}  // namespace stanchion::model

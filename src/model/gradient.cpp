@@ -1,0 +1,127 @@
+#include "model/gradient.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "device/cpu_program.hpp"
+#include "device/placement.hpp"
+#include "ir/interpreter.hpp"
+#include "stan/lower/specialized_program.hpp"
+
+namespace stanchion::model {
+namespace {
+
+class CompiledGradient : public Gradient {
+ public:
+  CompiledGradient(const ir::Module& lowered, size_t point_size, const DeviceRequest& request, const Options& options)
+      : lowered(lowered),
+        point_size(point_size),
+        request(request),
+        options(options),
+        module(optimize(lowered, passes::Derivative{{{0, 1}}, 2}, true, options.optimize)),
+        function(module->function(stan::lower::kEntry)) {
+    device::Choice choice = device::choose_device(function, request.device, request.chains, request.evaluations);
+    device = std::move(choice.device);
+    reason = std::move(choice.reason);
+    batched = device != "cpu";
+    if (!batched) executable = options.optimize ? device::compile_for_cpu(function) : ir::interpret(function);
+  }
+
+  std::unique_ptr<Evaluator> evaluator() const override;
+
+  // Optimised code runs its checks in any order, so a fatal one may have come after a rejection.
+  void conclude(Evaluation& evaluation, ir::Status status, const ir::Environment& environment) const {
+    evaluation.rejected = status != ir::Status::Ok;
+    if (status != ir::Status::Fatal) return;
+    const Failure failure = find_failure_at(lowered, {evaluation.point, point_size});
+    if (failure.status == ir::Status::Fatal) throw Error(failure.span, failure.message);
+    if (failure.status == ir::Status::Rejected) return;
+    if (environment.message.empty()) throw InternalError("optimised code failed where the program does not");
+    throw Error(environment.span, environment.message);
+  }
+
+  const ir::Module& lowered;
+  size_t point_size;
+  DeviceRequest request;
+  const Options& options;
+  std::unique_ptr<ir::Module> module;
+  const ir::Function& function;
+  std::unique_ptr<ir::Executable> executable;
+};
+
+class CpuEvaluator : public Evaluator {
+ public:
+  explicit CpuEvaluator(const CompiledGradient& compiled)
+      : compiled_(compiled),
+        instance_(compiled.executable->instantiate()),
+        point_(padded(compiled.point_size)),
+        gradient_(padded(compiled.point_size)),
+        target_(padded(1)),
+        environment_{.print = compiled.options.print} {}
+
+  void evaluate(std::span<Evaluation> batch) override {
+    for (Evaluation& evaluation : batch) {
+      std::copy_n(evaluation.point, compiled_.point_size, point_.begin());
+      const ir::Status status =
+          instance_->run(std::array<void*, 3>{point_.data(), gradient_.data(), target_.data()}, environment_);
+      std::copy_n(gradient_.begin(), compiled_.point_size, evaluation.gradient);
+      evaluation.log_density = target_[0];
+      compiled_.conclude(evaluation, status, environment_);
+    }
+  }
+
+ private:
+  const CompiledGradient& compiled_;
+  std::unique_ptr<ir::Instance> instance_;
+  std::vector<double> point_, gradient_, target_;
+  ir::Environment environment_;
+};
+
+class BatchEvaluator : public Evaluator {
+ public:
+  explicit BatchEvaluator(const CompiledGradient& compiled)
+      : compiled_(compiled),
+        program_(device::compile_for_device(compiled.function, compiled.point_size, compiled.device,
+                                            compiled.request.chains, compiled.request.require_device)),
+        items_(compiled.request.chains),
+        environment_{.print = compiled.options.print} {}
+
+  void evaluate(std::span<Evaluation> batch) override {
+    for (size_t first = 0; first < batch.size(); first += items_.size()) {
+      const auto part = batch.subspan(first, std::min(items_.size(), batch.size() - first));
+      for (size_t k = 0; k < part.size(); ++k) items_[k] = {part[k].point, part[k].gradient};
+      program_->run(std::span(items_).first(part.size()), environment_);
+      for (size_t k = 0; k < part.size(); ++k) {
+        part[k].log_density = items_[k].log_density;
+        compiled_.conclude(part[k], items_[k].status, environment_);
+      }
+    }
+  }
+
+ private:
+  const CompiledGradient& compiled_;
+  std::unique_ptr<device::BatchProgram> program_;
+  std::vector<device::BatchItem> items_;
+  ir::Environment environment_;
+};
+
+std::unique_ptr<Evaluator> CompiledGradient::evaluator() const {
+  if (batched) return std::make_unique<BatchEvaluator>(*this);
+  return std::make_unique<CpuEvaluator>(*this);
+}
+
+}  // namespace
+
+std::unique_ptr<Gradient> compile_gradient(const ir::Module& lowered, size_t point_size, const DeviceRequest& request,
+                                           const Options& options) {
+  return std::make_unique<CompiledGradient>(lowered, point_size, request, options);
+}
+
+Failure find_failure_at(const ir::Module& lowered, std::span<const double> point) {
+  std::vector<double> copy = padded(point.size());
+  std::vector<double> target = padded(1);
+  std::ranges::copy(point, copy.begin());
+  return find_failure(lowered, std::array<void*, 3>{copy.data(), nullptr, target.data()}, nullptr);
+}
+
+}  // namespace stanchion::model

@@ -1,0 +1,135 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/system.hpp"
+#include "ir/interpreter.hpp"
+#include "model/gradient.hpp"
+#include "stan/lower/specialized_program.hpp"
+
+namespace stanchion::model {
+namespace {
+
+using stan::lower::kEntry;
+using stan::lower::SpecializedProgram;
+
+constexpr double kExpectedDraws = 4000;
+
+[[noreturn]] void report(const Failure& failure, const ir::Environment& environment) {
+  if (failure.status != ir::Status::Ok) throw Error(failure.span, failure.message);
+  if (!environment.message.empty()) throw Error(environment.span, environment.message);
+  throw InternalError("optimised code failed where the program does not");
+}
+
+void run_once(const ir::Module& lowered, std::span<void* const> arguments, const SpecializedProgram::Receiver& receive,
+              const Options& options) {
+  const auto module = optimize(lowered, {}, false, options.optimize);
+  Random random(options.seed, 0);
+  Random again = random;
+  ir::Environment environment{&random, options.print, receive};
+  if (make_executable(module->function(kEntry), 1)->instantiate()->run(arguments, environment) != ir::Status::Ok) {
+    report(find_failure(lowered, arguments, &again), environment);
+  }
+}
+
+struct DrawCode {
+  std::unique_ptr<ir::Module> lowered;
+  std::unique_ptr<ir::Module> module;
+  std::unique_ptr<ir::Executable> executable;
+};
+
+class CompiledWriter : public DrawWriter {
+ public:
+  CompiledWriter(const DrawCode& code, const SpecializedProgram& program, const Options& options)
+      : code_(code),
+        instance_(code.executable->instantiate()),
+        point_(padded(program.unconstrained_size())),
+        columns_(padded(program.column_names().size())),
+        environment_{.print = options.print} {}
+
+  std::string write(std::span<const double> point, Random& random, std::span<double> columns) override {
+    std::ranges::copy(point, point_.begin());
+    const std::array<void*, 2> arguments{point_.data(), columns_.data()};
+    const Random before = random;
+    environment_.random = &random;
+    std::string message;
+    if (instance_->run(arguments, environment_) != ir::Status::Ok) {
+      std::ranges::fill(columns_, std::numeric_limits<double>::quiet_NaN());
+      const Failure failure = find_failure(*code_.lowered, arguments, &(random = before));
+      if (failure.status == ir::Status::Fatal) report(failure, environment_);
+      if (failure.status == ir::Status::Rejected) message = describe(failure.span, "rejected", failure.message);
+    }
+    std::copy_n(columns_.begin(), columns.size(), columns.begin());
+    return message;
+  }
+
+ private:
+  const DrawCode& code_;
+  std::unique_ptr<ir::Instance> instance_;
+  std::vector<double> point_, columns_;
+  ir::Environment environment_;
+};
+
+Options with_debug_switches(Options options) {
+  options.optimize &= environment("STANCHION_OPTIMIZE") != "0";
+  return options;
+}
+
+}  // namespace
+
+struct Model::State {
+  State(stan::Program source, io::Data data, Options chosen)
+      : options(with_debug_switches(std::move(chosen))),
+        program(std::move(source), std::move(data), host_functions(),
+                [this](const ir::Module& lowered, const auto& receive) { run_once(lowered, {}, receive, options); }),
+        log_density(program.log_density()) {}
+
+  Options options;
+  SpecializedProgram program;
+  std::unique_ptr<ir::Module> log_density;
+  std::once_flag draw_compiled;
+  DrawCode draw;
+};
+
+Model::Model(stan::Program program, io::Data data, Options options)
+    : state_(std::make_unique<State>(std::move(program), std::move(data), std::move(options))) {}
+
+Model::~Model() = default;
+
+size_t Model::unconstrained_size() const { return state_->program.unconstrained_size(); }
+const std::vector<std::string>& Model::column_names() const { return state_->program.column_names(); }
+const std::vector<bool>& Model::column_is_int() const { return state_->program.column_is_int(); }
+
+std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request) const {
+  return compile_gradient(*state_->log_density, unconstrained_size(), request, state_->options);
+}
+
+std::unique_ptr<DrawWriter> Model::draw_writer() const {
+  DrawCode& code = state_->draw;
+  std::call_once(state_->draw_compiled, [&] {
+    code.lowered = state_->program.draw();
+    code.module = optimize(*code.lowered, {}, true, state_->options.optimize);
+    const ir::Function& function = code.module->function(kEntry);
+    code.executable = state_->options.optimize ? make_executable(function, kExpectedDraws) : ir::interpret(function);
+  });
+  return std::make_unique<CompiledWriter>(code, state_->program, state_->options);
+}
+
+void Model::unconstrain(const io::Data& values, std::span<double> point) const {
+  std::vector<double> result = padded(point.size());
+  std::ranges::copy(point, result.begin());
+  run_once(*state_->program.unconstrain(values), std::array<void*, 1>{result.data()}, {}, state_->options);
+  std::copy_n(result.begin(), point.size(), point.begin());
+}
+
+std::string Model::explain_rejection(std::span<const double> point) const {
+  const Failure failure = find_failure_at(*state_->log_density, point);
+  if (failure.status == ir::Status::Ok)
+    return "the point was rejected, but only just: a check failed by a rounding error";
+  return describe(failure.span, "rejected", failure.message);
+}
+
+}  // namespace stanchion::model

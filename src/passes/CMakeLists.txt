@@ -1,0 +1,1 @@
+stanchion_library(passes stanchion_ir)

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace stanchion::passes {
+namespace {
+
+bool only_adds(const ir::BufferUse& use) { return !use.read && !use.stored; }
+
+bool conflict(const ir::BufferUse& a, const ir::BufferUse& b) {
+  return (a.written() || b.written()) && !(only_adds(a) && only_adds(b));
+}
+
+// Whether iteration i of each loop touches only its own part of the buffer, and the same part.
+bool in_step(const ir::BufferUse& a, const Node* first, const ir::BufferUse& b, const Node* second) {
+  if (a.whole || b.whole) return false;
+  for (int d = 0; d < a.buffer->rank(); ++d) {
+    const int64_t offset = ir::as_shifted(a.accesses[0]->indices()[d]).offset;
+    const auto follows = [&](const ir::BufferUse& use, const Node* loop) {
+      return std::ranges::all_of(use.accesses, [&](const Node* access) {
+        const ir::Shifted index = ir::as_shifted(access->indices()[d]);
+        return index.base == loop && index.offset == offset;
+      });
+    };
+    if (follows(a, first) && follows(b, second)) return true;
+  }
+  return false;
+}
+
+class Fusion {
+ public:
+  explicit Fusion(Block& block) : nodes_(block.nodes) {}
+
+  bool run() {
+    bool changed = false;
+    for (size_t later = 0; later < nodes_.size(); ++later) {
+      for (size_t earlier = later; nodes_[later]->parallel && earlier-- > 0;) {
+        if (!worth_fusing(nodes_[earlier], nodes_[later])) continue;
+        if (const auto position = fuse(earlier, later)) {
+          earlier = later = *position;
+          changed = true;
+        }
+      }
+    }
+    return changed;
+  }
+
+ private:
+  const ir::Effects& effects(Node* node) {
+    const auto found = effects_.find(node);
+    return found != effects_.end() ? found->second : effects_[node] = ir::effects_of(node);
+  }
+
+  bool worth_fusing(Node* first, Node* second) {
+    if (!first->parallel || first->args != second->args) return false;
+    bool shares = false;
+    for (const ir::BufferUse& a : effects(first).buffers) {
+      const ir::BufferUse* b = effects(second).find(a.buffer);
+      if (!b) continue;
+      const bool stepwise = in_step(a, first, *b, second);
+      if (conflict(a, *b) && !stepwise) return false;
+      shares |= stepwise;
+    }
+    return shares;
+  }
+
+  bool must_follow(Node* node, const std::vector<Node*>& statements, const std::unordered_set<const Node*>& values) {
+    bool follows = false;
+    ir::walk(node, [&](const Node* inner) {
+      follows |= std::ranges::any_of(inner->args, [&](const Node* arg) { return values.contains(arg); });
+    });
+    if (follows || node->is_pure()) return follows;
+    return std::ranges::any_of(statements, [&](Node* statement) {
+      if (statement->is_pure()) return false;
+      const ir::Effects& before = effects(statement);
+      const bool guards = statement->op == Op::Check && statement->number == static_cast<int>(ir::CheckKind::Fatal);
+      return guards || (before.ordered && effects(node).ordered) ||
+             std::ranges::any_of(effects(node).buffers, [&](const ir::BufferUse& use) {
+               const ir::BufferUse* other = before.find(use.buffer);
+               return other && conflict(*other, use);
+             });
+    });
+  }
+
+  // What stands between the loops goes before the fused one, unless it needs the first loop. Returns its position.
+  std::optional<size_t> fuse(size_t earlier, size_t later) {
+    Node* first = nodes_[earlier];
+    Node* second = nodes_[later];
+    std::vector<Node*> before;
+    std::vector<Node*> after{first};
+    std::unordered_set<const Node*> late_values;
+    for (size_t k = earlier + 1; k < later; ++k) {
+      const bool late = must_follow(nodes_[k], after, late_values);
+      (late ? after : before).push_back(nodes_[k]);
+      if (late) late_values.insert(nodes_[k]);
+    }
+    if (must_follow(second, {after.begin() + 1, after.end()}, late_values)) return std::nullopt;
+    replace_uses(second, second, first);
+    for (Node* node : second->blocks[0]->nodes) first->blocks[0]->nodes.emplace_back(node)->parent = first->blocks[0];
+    effects_.erase(first);
+    const auto start = nodes_.begin() + static_cast<ptrdiff_t>(earlier);
+    nodes_.erase(std::ranges::copy(after, std::ranges::copy(before, start).out).out);
+    return earlier + before.size();
+  }
+
+  std::vector<Node*>& nodes_;
+  std::unordered_map<const Node*, ir::Effects> effects_;
+};
+
+}  // namespace
+
+bool fuse_loops(ir::Function& function) {
+  bool changed = false;
+  for_each_block(*function.body, [&](Block& block) { changed |= Fusion(block).run(); });
+  return changed;
+}
+
+}  // namespace stanchion::passes

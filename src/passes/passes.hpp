@@ -1,0 +1,55 @@
+// The passes, one to a file. pipeline.cpp gives their order. Those that return bool say whether they changed anything.
+#pragma once
+
+#include <functional>
+
+#include "ir/builder.hpp"
+#include "ir/runtime.hpp"
+
+namespace stanchion::passes {
+
+// Rebuilds the function, so that the builder folds, shares and hoists; forwards stored values to loads; and unrolls
+// short loops. Speculative hoisting also drops Linearized and Reverse: it is for code that will not be differentiated.
+void simplify(ir::Function& function, ir::Hoisting hoisting);
+
+// Removes what cannot reach an argument, a check or an output.
+void remove_dead_code(ir::Function& function);
+
+// Removes writes that nothing reads, and gives a loop its own copy of a buffer that it uses as scratch.
+bool remove_dead_stores(ir::Function& function);
+
+// Moves a buffer into the one loop that uses it, without the dimension that this loop runs over.
+bool contract_buffers(ir::Function& function);
+
+// Turns `x = x + y` into an Accumulate, which does not order the iterations of a loop.
+bool recognize_sums(ir::Function& function);
+
+// Marks each loop whose iterations are independent as a map.
+void raise_loops(ir::Function& function);
+
+// Joins maps over the same range that pass elements from one to the other, or read the same data.
+bool fuse_loops(ir::Function& function);
+
+// Adds the terms of a sum straight to the target, if that is all the sum is for. Their adjoint is then known to be a
+// constant, so that value and gradient can share one loop.
+bool direct_sums(ir::Function& function, int target_argument);
+
+// Moves dear expressions of data and loop indices into tables, which `precompute` then fills.
+bool tabulate(ir::Function& function);
+
+using Executor = std::function<ir::Status(ir::Function&, ir::Environment&)>;
+// Runs the statements that depend on data alone, and makes their results data.
+bool precompute(ir::Function& function, const Executor& execute);
+
+struct Derivative {
+  std::map<int, int> gradient_arguments;  // For each input argument, the argument that gets its gradient.
+  int target_argument = 0;                // The scalar that is differentiated.
+};
+// Reverse mode. The function goes on to compute the target as well.
+void differentiate(ir::Function& function, const Derivative& derivative);
+
+// Turns a system of equations into the function that also gives its Jacobian; ir/calls.hpp has the arguments of both.
+void add_jacobian(ir::Function& function,
+                  const std::function<void(ir::Function&, const Derivative&)>& differentiate_row);
+
+}  // namespace stanchion::passes

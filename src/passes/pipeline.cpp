@@ -1,0 +1,122 @@
+#include "passes/pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include "base/debug.hpp"
+#include "ir/calls.hpp"
+#include "ir/text.hpp"
+#include "ir/verifier.hpp"
+#include "passes/rewriter.hpp"
+
+namespace stanchion::passes {
+namespace {
+
+constexpr int kMaxRounds = 6;
+
+class MessageStripper : public ir::Cloner {
+ public:
+  using Cloner::clone;
+  using Cloner::Cloner;
+  void clone(Node* node) override {
+    if (node->op != Op::Check) return Cloner::clone(node);
+    builder_.make(Op::Check, ir::Type::Void, {(*this)(node->args[0])}, {.number = node->number, .span = node->span});
+  }
+};
+
+class Pipeline {
+ public:
+  Pipeline(const ir::Module& source, ir::Module& module, const PipelineOptions& options)
+      : source_(source), module_(module), options_(options) {}
+
+  void finish(const std::string& name, const std::optional<Derivative>& derivative) {
+    if (module_.functions.contains(name)) return;
+    ir::Function& function = module_.add_function(name);
+    const bool is_jacobian = name.ends_with(ir::kJacobianSuffix);
+    const ir::Function& original =
+        source_.function(name.substr(0, name.size() - (is_jacobian ? ir::kJacobianSuffix.size() : 0)));
+    ir::walk(*original.body, [&](const Node* node) {
+      if (node->op == Op::Call) finish(node->name, {});
+    });
+    ir::Builder builder(function);
+    MessageStripper stripper(builder);
+    ir::Cloner copier(builder);
+    ir::Cloner& copy = options_.keep_messages ? copier : stripper;
+    copy.clone(*original.body);
+    if (original.result) function.result = copy(original.result);
+    show(function, "lowering");
+    if (is_jacobian) {
+      clean_up(function, ir::Hoisting::Certain, "the first clean-up");
+      add_jacobian(function, [&](ir::Function& row, const Derivative& of_row) { optimize(row, of_row); });
+    }
+    optimize(function, derivative);
+    ir::verify(function);
+    show(function, "all passes");
+    ir::walk(*function.body, [&](const Node* node) {
+      if (node->op != Op::Routine) return;
+      const Derivative adjoint{{{0, ir::kGradientArgument}}, ir::kTargetArgument};
+      for (const std::string& callee : node->text)
+        finish(callee, callee.ends_with(ir::kAdjointSuffix) ? std::optional(adjoint) : std::nullopt);
+    });
+  }
+
+ private:
+  void show(const ir::Function& function, std::string_view stage) const {
+    if (function.result || !(dump_requested("passes") || (dump_requested("ir") && stage == "all passes"))) return;
+    fmt::print(stderr, "// After {}\n{}\n", stage, ir::to_string(function));
+    ir::verify(function);
+  }
+
+  // Each of these passes opens the way for the others.
+  void clean_up(ir::Function& function, ir::Hoisting hoisting, std::string_view stage) const {
+    for (int round = 0;; ++round) {
+      remove_dead_code(function);
+      simplify(function, hoisting);
+      remove_dead_code(function);
+      bool changed = remove_dead_stores(function);
+      remove_dead_code(function);
+      changed |= contract_buffers(function);
+      raise_loops(function);
+      if (round < kMaxRounds) {
+        changed |= fuse_loops(function);
+        changed |= recognize_sums(function);
+      }
+      if (!changed || round == kMaxRounds) break;
+    }
+    show(function, stage);
+  }
+
+  void optimize(ir::Function& function, const std::optional<Derivative>& derivative) const {
+    if (!options_.optimize) return derivative ? differentiate(function, *derivative) : void();
+    const auto hoisting = derivative ? ir::Hoisting::Certain : ir::Hoisting::Speculative;
+    clean_up(function, hoisting, "the first clean-up");
+    if (options_.execute && !function.result) {
+      if (precompute(function, options_.execute)) clean_up(function, hoisting, "precomputing");
+      if (tabulate(function) && precompute(function, options_.execute)) clean_up(function, hoisting, "tabulating");
+    }
+    if (derivative) {
+      if (direct_sums(function, derivative->target_argument)) clean_up(function, hoisting, "directing sums");
+      raise_loops(function);
+      differentiate(function, *derivative);
+      show(function, "differentiating");
+      clean_up(function, ir::Hoisting::Speculative, "the last clean-up");
+    }
+    raise_loops(function);
+  }
+
+  const ir::Module& source_;
+  ir::Module& module_;
+  const PipelineOptions& options_;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Module> run_pipeline(const ir::Module& source, const std::string& entry,
+                                         const PipelineOptions& options) {
+  auto module = std::make_unique<ir::Module>();
+  module->data = source.data;
+  module->host = source.host;
+  Pipeline(source, *module, options).finish(entry, options.derivative);
+  return module;
+}
+
+}  // namespace stanchion::passes

@@ -1,0 +1,14 @@
+// Applies the library's transforms and checks to declared variables.
+#pragma once
+
+#include "stan/lower/layout.hpp"
+#include "stan/lower/lowering.hpp"
+
+namespace stanchion::stan::lower {
+
+// Adds the log Jacobian to the target.
+Value constrain(Lowering& lowering, const SizedType& declared, const Layout& layout, const Value& free);
+void unconstrain(Lowering& lowering, const SizedType& declared, const Value& value, const Value& free);
+void check_constraints(Lowering& lowering, const SizedType& declared, const Value& value, const std::string& name);
+
+}  // namespace stanchion::stan::lower

@@ -1,0 +1,89 @@
+#include "stan/lower/read_variable.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace stanchion::stan::lower {
+namespace {
+
+std::string describe_dims(const std::vector<int64_t>& dims) {
+  return dims.empty() ? "a single number" : fmt::format("dimensions [{}]", fmt::join(dims, ", "));
+}
+
+std::string describe_element(const std::string& name, const std::vector<int64_t>& dims, int64_t position) {
+  std::vector<int64_t> indices;
+  for (const int64_t dim : dims) indices.push_back(std::exchange(position, position / dim) % dim + 1);
+  return dims.empty() ? name : fmt::format("{}[{}]", name, fmt::join(indices, ", "));
+}
+
+struct Reader {
+  io::Data& values;
+  SourceSpan declaration;
+  std::string_view source;
+  ir::Module& module;
+
+  Constant read(const std::string& name, const Layout& layout, std::vector<int64_t> dims) const {
+    const auto found = values.find(name);
+    if (found != values.end() && !found->second.problem.empty()) throw Error(found->second.problem);
+    Constant constant{layout.type};
+    constant.type.array_rank += static_cast<int>(dims.size());
+    dims.insert(dims.end(), layout.dims.begin(), layout.dims.end());
+    for (size_t k = 0; k < layout.members.size(); ++k) {
+      constant.members.push_back(read(name + '.' + std::to_string(k + 1), layout.members[k], dims));
+    }
+    if (!layout.members.empty()) return constant;
+    if (layout.type.scalar == Scalar::Complex) dims.push_back(2);
+    ir::DataArray array{name, element_type(layout.type), std::move(dims)};
+    if (found != values.end()) {
+      fill(array, std::move(found->second));
+      values.erase(found);
+    } else if (std::ranges::find(array.dims, 0) == array.dims.end()) {
+      throw Error(declaration, fmt::format("{} is missing from the {}; it is declared as {} with {}", name, source,
+                                           to_string(constant.type), describe_dims(array.dims)));
+    }
+    constant.data = module.add_data(std::move(array));
+    return constant;
+  }
+
+  void fill(ir::DataArray& array, io::Array given) const {
+    const std::string& name = array.name;
+    const auto is_empty = [](const auto& dims) { return std::ranges::find(dims, 0) != dims.end(); };
+    if (given.dims != array.dims && !(is_empty(given.dims) && is_empty(array.dims))) {
+      throw Error(declaration, fmt::format("{} has {} in the {}, but is declared with {}", name,
+                                           given.dims.empty() ? "no dimensions" : describe_dims(given.dims), source,
+                                           array.dims.empty() ? "none" : describe_dims(array.dims)));
+    }
+    if (array.type == ir::Type::Real) {
+      array.reals = given.is_int ? std::vector<double>(given.ints.begin(), given.ints.end()) : std::move(given.reals);
+      return;
+    }
+    array.ints = std::move(given.ints);
+    // Tables often hold counts as 3.0, which can only mean 3.
+    for (const double value : given.reals) {
+      if (value != std::trunc(value) || std::abs(value) > std::numeric_limits<int32_t>::max()) {
+        throw Error(declaration,
+                    fmt::format("{} is {} in the {}, but is declared as an int, which is a whole number of 32 bits",
+                                describe_element(name, array.dims, std::ssize(array.ints)), value, source));
+      }
+      array.ints.push_back(static_cast<int32_t>(value));
+    }
+  }
+};
+
+}  // namespace
+
+Constant read_variable(io::Data& values, const std::string& name, const Layout& layout, SourceSpan declaration,
+                       std::string_view source, ir::Module& module) {
+  return Reader{values, declaration, source, module}.read(name, layout, {});
+}
+
+bool mentions(const io::Data& values, const std::string& name) {
+  const auto member = values.lower_bound(name + '.');
+  return values.contains(name) || (member != values.end() && member->first.starts_with(name + '.'));
+}
+
+}  // namespace stanchion::stan::lower

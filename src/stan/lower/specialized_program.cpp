@@ -1,0 +1,247 @@
+#include "stan/lower/specialized_program.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "ir/analysis.hpp"
+#include "ir/exported.hpp"
+#include "stan/lower/constraints.hpp"
+#include "stan/lower/read_variable.hpp"
+
+namespace stanchion::stan::lower {
+namespace {
+
+// Stan's sizes and indices have 32 bits.
+constexpr int64_t kMaxNumbers = std::numeric_limits<int32_t>::max();
+
+// A variable that is written to the draws.
+struct Output {
+  const Stmt* declaration;
+  BlockKind block;
+  Layout layout;
+  int64_t column;
+  Layout free;  // Of a parameter.
+  int64_t coordinate;
+};
+
+std::vector<const Stmt*> declarations(const Program& program, BlockKind block) {
+  std::vector<const Stmt*> found;
+  for (const Stmt& statement : program.block(block)) {
+    if (statement.kind == StmtKind::Declare) found.push_back(&statement);
+  }
+  return found;
+}
+
+void export_values(ir::Builder& b, std::vector<Node*> operands) {
+  b.make(Op::Routine, ir::Type::Void, std::move(operands), {.name = "export"});
+}
+
+void collect_sizes(Lowering& lowering, const SizedType& declared, const std::string& name, std::vector<Node*>& sizes) {
+  const Value shape = lowering.shape_of({declared.type, declared.sizes}, name);
+  sizes.insert(sizes.end(), shape.dims.begin(), shape.dims.begin() + declared.type.rank());
+  for (const SizedType& member : declared.members) collect_sizes(lowering, member, name, sizes);
+}
+
+Layout make_layout(const SizedType& declared, std::span<const int64_t>& sizes) {
+  Layout layout{declared.type, {sizes.begin(), sizes.begin() + declared.type.rank()}};
+  sizes = sizes.subspan(layout.dims.size());
+  for (const SizedType& member : declared.members) layout.members.push_back(make_layout(member, sizes));
+  return layout;
+}
+
+}  // namespace
+
+struct SpecializedProgram::State {
+  Program program;
+  ir::Module data;  // Without functions.
+  Constants constants;
+  std::vector<Output> outputs;
+  int64_t unconstrained_size = 0;
+  std::vector<std::string> column_names;
+  std::vector<bool> column_is_int;
+
+  std::unique_ptr<ir::Module> lower(const std::function<void(Lowering&)>& body) const {
+    auto module = std::make_unique<ir::Module>();
+    module->data = data.data;
+    module->host = data.host;
+    Lowering lowering(program, constants, module->add_function(kEntry));
+    body(lowering);
+    return module;
+  }
+
+  static void run_if_needed(const ir::Module& module, const Runner& run, const Receiver& receive = {}) {
+    bool needed = false;
+    ir::walk(*module.function(kEntry).body, [&](const Node* node) { needed |= node->op >= Op::Check; });
+    if (needed) run(module, receive);
+  }
+
+  Layout layout_of(const Stmt& declaration, const Runner& run) const {
+    std::vector<int64_t> sizes;
+    const auto module = lower([&](Lowering& lowering) {
+      lowering.b.span = declaration.span;
+      std::vector<Node*> nodes;
+      collect_sizes(lowering, *declaration.declared, declaration.name, nodes);
+      for (const Node* node : nodes) sizes.push_back(node->number);
+      if (!std::ranges::all_of(nodes, [](const Node* node) { return node->op == Op::Const; }))
+        export_values(lowering.b, nodes);
+    });
+    run_if_needed(*module, run, [&](std::span<const ir::Operand> operands) {
+      for (size_t k = 0; k < sizes.size(); ++k) sizes[k] = *operands[k].ints();
+    });
+    std::span<const int64_t> remaining = sizes;
+    return make_layout(*declaration.declared, remaining);
+  }
+
+  static void check_variable(Lowering& lowering, const Stmt& declaration) {
+    lowering.b.span = declaration.span;
+    check_constraints(lowering, *declaration.declared, lowering.read(declaration.name), declaration.name);
+  }
+
+  void read_data(io::Data& values, const Runner& run) {
+    for (const Stmt* declaration : declarations(program, BlockKind::Data)) {
+      const Layout layout = layout_of(*declaration, run);
+      constants[declaration->name] = read_variable(values, declaration->name, layout, declaration->span, "data", data);
+      run_if_needed(*lower([&](Lowering& lowering) { check_variable(lowering, *declaration); }), run);
+    }
+  }
+
+  void run_transformed_data(const Runner& run) {
+    std::vector<std::pair<std::string, Constant*>> exported;
+    Constants results;
+    const auto module = lower([&](Lowering& lowering) {
+      lowering.lower_statements(program.block(BlockKind::TransformedData));
+      std::vector<Node*> operands;
+      const std::function<void(const std::string&, const Value&, Constant&)> keep = [&](const std::string& name,
+                                                                                        const Value& value,
+                                                                                        Constant& constant) {
+        constant = {value.type, 0, std::vector<Constant>(value.members.size())};
+        for (size_t k = 0; k < value.members.size(); ++k) keep(name, value.members[k], constant.members[k]);
+        if (value.is_tuple()) return;
+        if (value.buffer && value.buffer->op == Op::Data && value.buffer->number < std::ssize(data.data)) {
+          constant.data = value.buffer->number;
+          return;
+        }
+        operands.push_back(value.scalar ? value.scalar : value.buffer ? value.buffer : store(lowering.b, value).buffer);
+        exported.emplace_back(name, &constant);
+      };
+      for (const Stmt* declaration : declarations(program, BlockKind::TransformedData)) {
+        check_variable(lowering, *declaration);
+        keep(declaration->name, lowering.read(declaration->name), results[declaration->name]);
+      }
+      if (!operands.empty()) export_values(lowering.b, std::move(operands));
+    });
+    run_if_needed(*module, run, [&](std::span<const ir::Operand> operands) {
+      for (size_t k = 0; k < operands.size(); ++k)
+        exported[k].second->data = data.add_data(ir::to_data(operands[k], exported[k].first));
+    });
+    constants.merge(results);
+  }
+
+  void lay_out(const Runner& run) {
+    for (const BlockKind block :
+         {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::GeneratedQuantities}) {
+      for (const Stmt* declaration : declarations(program, block)) {
+        Output output{declaration,       block, layout_of(*declaration, run), std::ssize(column_names), {},
+                      unconstrained_size};
+        if (output.column + output.layout.size() > kMaxNumbers) {
+          throw Limitation(declaration->span, "more than " + std::to_string(kMaxNumbers) + " numbers in a draw");
+        }
+        if (block == BlockKind::Parameters) {
+          output.free = free_layout(*declaration->declared, output.layout, declaration->name, declaration->span);
+          unconstrained_size += output.free.size();
+        }
+        name_columns(output.layout, declaration->name, column_names, column_is_int);
+        outputs.push_back(std::move(output));
+      }
+    }
+  }
+
+  static Value free_view(Lowering& lowering, const Output& parameter) {
+    lowering.b.span = parameter.declaration->span;
+    Value free =
+        flat_view(lowering.b, parameter.free, Order::Point, 0, parameter.coordinate, parameter.declaration->name);
+    mark_parameter(free, lowering.frame().parameter_locals);
+    return free;
+  }
+
+  static void bind_parameter(Lowering& lowering, const Output& parameter, const Value& free) {
+    lowering.bind(parameter.declaration->name,
+                  constrain(lowering, *parameter.declaration->declared, parameter.layout, free));
+  }
+
+  void lower_block(Lowering& lowering, BlockKind block) const {
+    if (block != BlockKind::Parameters) lowering.lower_statements(program.block(block));
+    for (const Output& output : outputs) {
+      if (output.block != block) continue;
+      if (block == BlockKind::Parameters) {
+        bind_parameter(lowering, output, free_view(lowering, output));
+      } else {
+        check_variable(lowering, *output.declaration);
+      }
+    }
+  }
+};
+
+SpecializedProgram::SpecializedProgram(Program program, io::Data data, const ir::HostFunctions& host, const Runner& run)
+    : state_(std::make_unique<State>()) {
+  state_->program = std::move(program);
+  state_->data.host = &host;
+  state_->read_data(data, run);
+  data.clear();
+  state_->run_transformed_data(run);
+  state_->lay_out(run);
+}
+
+SpecializedProgram::~SpecializedProgram() = default;
+
+size_t SpecializedProgram::unconstrained_size() const { return state_->unconstrained_size; }
+const std::vector<std::string>& SpecializedProgram::column_names() const { return state_->column_names; }
+const std::vector<bool>& SpecializedProgram::column_is_int() const { return state_->column_is_int; }
+
+std::unique_ptr<ir::Module> SpecializedProgram::log_density() const {
+  return state_->lower([&](Lowering& lowering) {
+    lowering.frame().drops_constants = lowering.frame().parameter_locals = true;
+    lowering.target = lowering.b.make(Op::Argument, ir::Type::Real, {}, {.number = 2, .name = "target"});
+    lowering.b.store(lowering.target, {}, lowering.b.real(0));
+    for (const BlockKind block : {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::Model}) {
+      state_->lower_block(lowering, block);
+    }
+  });
+}
+
+std::unique_ptr<ir::Module> SpecializedProgram::draw() const {
+  return state_->lower([&](Lowering& lowering) {
+    for (const BlockKind block :
+         {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::GeneratedQuantities}) {
+      state_->lower_block(lowering, block);
+      for (const Output& output : state_->outputs) {
+        if (output.block != block) continue;
+        const std::string& name = output.declaration->name;
+        copy(lowering.b, flat_view(lowering.b, output.layout, Order::Draw, 1, output.column, name),
+             lowering.read(name));
+      }
+    }
+  });
+}
+
+std::unique_ptr<ir::Module> SpecializedProgram::unconstrain(io::Data values) const {
+  return state_->lower([&](Lowering& lowering) {
+    for (const Output& parameter : state_->outputs) {
+      if (parameter.block != BlockKind::Parameters) break;
+      const Stmt& declaration = *parameter.declaration;
+      const Value free = State::free_view(lowering, parameter);
+      if (!mentions(values, declaration.name)) {
+        State::bind_parameter(lowering, parameter, free);
+        continue;
+      }
+      const Value given =
+          constant_value(lowering.b, read_variable(values, declaration.name, parameter.layout, declaration.span,
+                                                   "initial values", *lowering.b.function().module));
+      lowering.bind(declaration.name, given);
+      State::check_variable(lowering, declaration);
+      lower::unconstrain(lowering, *declaration.declared, given, free);
+    }
+  });
+}
+
+}  // namespace stanchion::stan::lower
