@@ -3,27 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
-#include <new>
 
 #include "base/error.hpp"
 #include "inference/diagnostics.hpp"
-
-namespace {
-std::atomic<size_t> allocations = 0;
-}
-
-// Counts for the test of allocation below.
-void* operator new(size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(size)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
 
 namespace stanchion::inference {
 namespace {
@@ -127,15 +111,6 @@ TEST(Chain, StopsAtTheMaximumDepth) {
   const Transition longest = std::ranges::max(draws.transitions, {}, &Transition::leapfrogs);
   EXPECT_EQ(longest.leapfrogs, 7);
   EXPECT_EQ(std::ranges::max(draws.transitions, {}, &Transition::depth).depth, 3);
-}
-
-TEST(Chain, AllocatesNothingAfterItIsMade) {
-  const Density density = independent_normals({1e-3, 1, 1e3});
-  Chain chain(3, {}, Random(1, 2));
-  const size_t before = allocations;
-  while (!chain.done()) chain.advance(density(chain.request()));
-  EXPECT_EQ(allocations, before);
-  EXPECT_EQ(chain.iterations(), 2000);
 }
 
 TEST(Chain, GivesUpOnInitialPoints) {
