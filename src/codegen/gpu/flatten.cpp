@@ -1,0 +1,114 @@
+#include "codegen/gpu/flatten.hpp"
+
+#include <algorithm>
+
+#include "codegen/gpu/shapes.hpp"
+#include "ir/analysis.hpp"
+#include "ir/builder.hpp"
+
+namespace stanchion::codegen::gpu {
+namespace {
+
+constexpr int64_t kLargeMap = 2048;
+constexpr int64_t kMostUnrolled = 16;
+
+bool has_large_map(Node* construct) {
+  bool found = false;
+  ir::walk(construct, [&](const Node* node) {
+    found = found || (node != construct && node->op == Op::For && node->parallel && bound_of(node->args[0]) >= kLargeMap);
+  });
+  return found;
+}
+
+bool is_fixed_loop(const Node* node) {
+  return node->op == Op::For && node->args.size() == 1 && node->args[0]->op == Op::Const;
+}
+
+// The large map that ends the body of a short one, if only values come before it and the two can change places.
+Node* interchangeable(Node* outer) {
+  if (!is_fixed_loop(outer) || !outer->parallel || outer->blocks[0]->nodes.empty()) return nullptr;
+  const std::vector<Node*>& body = outer->blocks[0]->nodes;
+  Node* inner = body.back();
+  if (!is_fixed_loop(inner) || !inner->parallel ||
+      inner->args[0]->number < std::max(kLargeMap, 16 * outer->args[0]->number)) {
+    return nullptr;
+  }
+  const ir::Effects effects = ir::effects_of(outer);
+  const auto is_value = [&](const Node* node) {
+    return node == inner || node->is_pure() || (node->op == Op::Load && !effects.find(node->buffer())->written());
+  };
+  const auto stays_map = [&](const ir::BufferUse& use) {
+    return !use.written() || (!use.read && !use.stored) || ir::owned_dimension(use, inner);
+  };
+  return std::ranges::all_of(body, is_value) && std::ranges::all_of(effects.buffers, stays_map) ? inner : nullptr;
+}
+
+bool has_unplanned_buffer(const Node* branch) {
+  return std::ranges::any_of(branch->blocks, [](const ir::Block* block) {
+    return std::ranges::any_of(block->nodes, [](const Node* node) { return node->is_buffer() && !ir::static_size(node); });
+  });
+}
+
+class Flattener : public ir::Cloner {
+ public:
+  using Cloner::Cloner;
+
+  // Puts the block's statements into the top block, to run if the condition holds.
+  void lift(const ir::Block& block, Node* condition, int64_t copies) {
+    for (Node* node : block.nodes) lift(node, condition, copies);
+  }
+
+ private:
+  void lift(Node* node, Node* condition, int64_t copies) {
+    ir::Builder& b = builder_;
+    const auto guarded = [&](const std::function<void()>& body) { b.branch(condition, body); };
+    const auto map_over = [&](Node* map, const std::function<void()>& body) {
+      b.span = map->span;
+      const auto iteration = [&](Node* index) {
+        bind(map, index);
+        body();
+      };
+      b.loop((*this)(map->args[0]), iteration, nullptr, true);
+    };
+    if (Node* inner = interchangeable(node)) {
+      const auto element = [&] {
+        for (Node* value : node->blocks[0]->nodes) value == inner ? clone(*inner->blocks[0]) : clone(value);
+      };
+      map_over(inner, [&] { guarded([&] { map_over(node, element); }); });
+    } else if (is_fixed_loop(node) && node->args[0]->number * copies <= kMostUnrolled && has_large_map(node)) {
+      for (int64_t k = 0; k < node->args[0]->number; ++k) {
+        bind(node, b.integer(k));
+        lift(*node->blocks[0], condition, copies * node->args[0]->number);
+      }
+    } else if (node->op == Op::If && has_large_map(node) && !has_unplanned_buffer(node)) {
+      Node* own = (*this)(node->args[0]);
+      lift(*node->blocks[0], b.op(Op::And, {condition, own}), copies);
+      lift(*node->blocks[1], b.op(Op::And, {condition, b.op(Op::Not, {own})}), copies);
+    } else if (ir::constant_int(condition) == 1 || node->is_pure() || node->is_buffer()) {
+      clone(node);
+    } else if (is_fixed_loop(node) && node->parallel) {
+      map_over(node, [&] { guarded([&] { clone(*node->blocks[0]); }); });
+    } else if (node->type == Type::Void || node->op == Op::For) {
+      guarded([&] { clone(node); });
+    } else {
+      Node* cell = b.alloc(node->type);
+      b.store(cell, {}, node->type == Type::Int ? b.integer(0) : b.real(0));
+      guarded([&] {
+        clone(node);
+        b.store(cell, {}, (*this)(node));
+      });
+      bind(node, b.load(cell));
+    }
+  }
+};
+
+}  // namespace
+
+ir::Function flatten(const ir::Function& function) {
+  ir::Function result(*function.module, function.name);
+  ir::Builder builder(result, ir::Hoisting::None);
+  Flattener(builder).lift(*function.body, builder.boolean(true), 1);
+  return result;
+}
+
+}  // namespace stanchion::codegen::gpu

@@ -1,0 +1,12 @@
+// Brings large maps to the top block, where they get kernels.
+#pragma once
+
+#include "ir/ir.hpp"
+
+namespace stanchion::codegen::gpu {
+
+// An equal function, in which a short loop around a large map is unrolled, a branch around one is moved inside each of
+// its statements, and of two perfectly nested maps the much longer is outside.
+ir::Function flatten(const ir::Function& function);
+
+}  // namespace stanchion::codegen::gpu

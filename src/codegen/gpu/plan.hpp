@@ -1,0 +1,99 @@
+// A gradient function as steps for a GPU, with all the memory that they use. docs/gpu.md explains the schedule.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace stanchion::codegen::gpu {
+
+// A group has this many workers for each of its chains, or lanes. The order of every sum follows from the workers
+// alone, so a chain's result does not depend on the size of the batch.
+inline constexpr int kWorkers = 32;
+inline constexpr int kMaxLanes = 4;
+
+struct Target {
+  int chains = 1;               // The largest batch.
+  int units = 1;                // Multiprocessors.
+  bool dense = false;           // The device runs Dense steps.
+  bool require_device = false;  // No loop over many independent rows may stay on the host.
+};
+
+// One allocation on the device.
+struct Storage {
+  std::string name;
+  ir::Type type = ir::Type::Real;
+  int64_t size = 0;  // Elements for each chain.
+  int lanes = 1;     // This many chains have their elements side by side.
+  // If set, this is uploaded once and all chains share it.
+  std::shared_ptr<const ir::DataArray> contents;
+
+  int64_t position(int64_t element, int chain) const;
+  size_t element_bytes() const { return type == ir::Type::Int ? 4 : 8; }
+  size_t bytes(int chains) const;  // Of the first `chains`.
+};
+
+// The first two storages. The output has the gradient and then the OutputWords.
+inline constexpr int kPoint = 0;
+inline constexpr int kOutput = 1;
+enum OutputWord : uint8_t { kLogDensity, kRejected, kStopped, kOutputWords };
+
+// Runs `groups` groups along axis 0 for each set of Plan::lanes chains along axis 1.
+struct Kernel {
+  std::unique_ptr<ir::Function> function;
+  std::vector<int> storages;  // Its arguments.
+  int groups = 1;
+  std::string purpose;
+};
+
+// A column-major matrix in a storage.
+struct Matrix {
+  int storage = 0;
+  int64_t offset = 0;
+  int rows = 1;
+  int columns = 1;
+};
+
+struct Dense {
+  enum class Kind : uint8_t { Gemm, Cholesky, TriangularSolve, CholeskyInverse };
+  Kind kind = Kind::Gemm;
+  std::string name;
+  std::vector<Matrix> operands;  // As the routine takes them. Cholesky's `info` has 64 bits.
+  std::vector<bool> flags;
+};
+
+// Runs on the host for one chain, on the host's copies of the storages.
+struct HostSegment {
+  std::unique_ptr<ir::Function> function;
+  std::vector<int> storages;  // Its arguments.
+};
+
+struct Transfer {
+  enum class Kind : uint8_t { Upload, Download, Clear };
+  Kind kind = Kind::Upload;
+  int storage = 0;
+};
+
+using Step = std::variant<Kernel, Dense, HostSegment, Transfer>;
+
+// The steps start from the host's copy of the point and a zeroed copy of the output, and end with the output there.
+struct Plan {
+  int lanes = 1;
+  int chains = 1;  // A multiple of lanes.
+  std::vector<Storage> storages;
+  std::vector<Step> steps;
+
+  int group_size() const { return kWorkers * lanes; }
+  int add(Storage storage);
+  int add_table(std::string name, std::vector<int32_t> values);
+  std::vector<const Kernel*> kernels() const;
+  std::string describe(const Step& step) const;
+};
+
+// The function's module must outlive the result. Throws Error if Target::require_device cannot be met.
+Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& target);
+
+}  // namespace stanchion::codegen::gpu

@@ -1,0 +1,91 @@
+// Builds one kernel: its arguments, its memory and the sums across its workers.
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "codegen/gpu/layout.hpp"
+#include "ir/builder.hpp"
+
+namespace stanchion::codegen::gpu {
+
+// What every kernel of a plan is written against.
+struct Context {
+  ir::Module& module;
+  const Target& target;
+  Plan& plan;
+  const Layout& layout;
+  // A check that later code relies on may have failed by now, so no value can be trusted as an index or a count.
+  bool guarded = false;
+};
+
+// Element e is memory[base + e * stride]. Memory without dimensions has no base.
+struct View {
+  Node* memory = nullptr;
+  Node* base = nullptr;
+  int64_t stride = 1;
+};
+
+class KernelWriter {
+ public:
+  KernelWriter(Context& context, int groups);
+  // Appends the kernel to the plan.
+  void finish(std::string purpose);
+
+  View storage(int number, Node* for_lane);
+  View storage(int number) { return storage(number, lane); }
+  View thread_memory(Type type, std::optional<int64_t> size = std::nullopt);
+  View group_memory(int64_t size);
+  View zeroed(int64_t size);  // Thread memory.
+  // Element e of the result is element first + e * step of the view.
+  View slice(const View& view, Node* first, int64_t step = 1);
+
+  Node* load(const View& view, Node* element, Type type = Type::Real);
+  void store(const View& view, Node* element, Node* value);
+  void accumulate(const View& view, Node* element, Node* value);
+
+  Node* integer(int64_t value) { return b.integer(value); }
+  Node* times(Node* a, int64_t factor) { return b.mul(a, integer(factor)); }
+  Node* below(Node* a, int64_t limit) { return b.op(Op::Lt, {a, integer(limit)}); }
+  Node* at_most(Node* a, int64_t limit) { return b.op(Op::Min, {a, integer(limit)}); }
+  // first, first + step, ... while below `end`, where 0 <= first < step.
+  void stride_loop(Node* first, int64_t step, Node* end, const std::function<void(Node* index)>& body);
+
+  void barrier();
+  // Adds up each of a view's first `count` elements over the workers of a lane. One worker takes each sum. The whole
+  // group must get here.
+  void sum_over_workers(const View& values, int64_t count, const std::function<void(Node* element, Node* sum)>& take);
+
+  Context& context;
+
+ private:
+  Node* identifier(Op op, int axis, int64_t count);
+  Node* address(const View& view, Node* element);
+
+  Kernel kernel_;
+  std::map<int, Node*> arguments_;
+  std::map<int64_t, Node*> workspaces_;
+
+ public:
+  ir::Builder b;
+  const int groups;
+  const int lanes;
+  // thread = worker * lanes + lane, so that neighbours in a warp read the same row for different chains.
+  Node* thread;
+  Node* worker;
+  Node* lane;
+  Node* group;
+  Node* lane_set;
+};
+
+// Counts out the working memory that a kernel and its sums need for each chain, beyond a thread's own.
+struct Scratch {
+  int64_t size = 0;
+  int storage = -1;
+
+  int64_t reserve(int64_t elements) { return std::exchange(size, size + elements); }
+  // Adds it to the plan, after the last reserve.
+  void commit(Plan& plan);
+};
+
+}  // namespace stanchion::codegen::gpu
