@@ -36,6 +36,12 @@ std::vector<const Kernel*> Plan::kernels() const {
   return result;
 }
 
+std::vector<const ir::Function*> Plan::kernel_functions() const {
+  std::vector<const ir::Function*> functions;
+  for (const Kernel* kernel : kernels()) functions.push_back(kernel->function.get());
+  return functions;
+}
+
 std::string Plan::describe(const Step& step) const {
   if (const auto* kernel = std::get_if<Kernel>(&step)) {
     return fmt::format("{}: {}, {} groups", kernel->function->name, kernel->purpose, kernel->groups);

@@ -90,6 +90,7 @@ struct Plan {
   int add(Storage storage);
   int add_table(std::string name, std::vector<int32_t> values);
   std::vector<const Kernel*> kernels() const;
+  std::vector<const ir::Function*> kernel_functions() const;
   std::string describe(const Step& step) const;
 };
 

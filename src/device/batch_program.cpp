@@ -1,0 +1,242 @@
+// Runs a plan: owns its memory, replays its stretches of device steps, and runs the host segments between them.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/system.hpp"
+#include "codegen/gpu/partition.hpp"
+#include "device/cpu_program.hpp"
+#include "device/driver.hpp"
+#include "device/placement.hpp"
+#include "ir/analysis.hpp"
+#include "ir/text.hpp"
+
+namespace stanchion::device {
+namespace {
+
+namespace gpu = codegen::gpu;
+
+bool dumps(std::string_view what) {
+  return fmt::format(",{},", environment("STANCHION_DUMP").value_or("")).find(fmt::format(",{},", what)) != std::string::npos;
+}
+
+class PlanRunner : public BatchProgram {
+ public:
+  PlanRunner(std::unique_ptr<Queue> queue, gpu::Plan plan, size_t point_size, const DeviceInfo& device)
+      : plan_(std::move(plan)), queue_(std::move(queue)), point_size_(static_cast<int64_t>(point_size)) {
+    allocate(device);
+    const std::string code = queue_->prepare(plan_, memory_);
+    if (dumps("kernels")) {
+      for (const ir::Function* kernel : plan_.kernel_functions()) fmt::print(stderr, "{}", ir::to_string(*kernel));
+      fmt::print(stderr, "{}\n", code);
+    }
+    choose_widths();
+    for (std::span<const gpu::Step> rest = plan_.steps; !rest.empty();) rest = rest.subspan(add_stage(rest));
+    profiles_ = dumps("steps");
+  }
+
+  void run(std::span<BatchItem> items, ir::Environment& environment) override {
+    if (items.empty()) return;
+    if (std::ssize(items) > plan_.chains) throw InternalError("a batch is larger than its plan");
+    const size_t width = std::ranges::lower_bound(widths_, std::ssize(items)) - widths_.begin();
+    if (std::exchange(profiles_, false)) profile(items, widths_[width], environment);
+    begin(items, widths_[width]);
+    for (Stage& stage : stages_) {
+      if (stage.segment) {
+        run_segment(stage, items, environment);
+      } else {
+        stage.replays[width]();
+        queue_->wait();
+      }
+    }
+    for (int chain = 0; chain < std::ssize(items); ++chain) {
+      BatchItem& item = items[chain];
+      const double* output = &host(gpu::kOutput, 0, chain);
+      const int lanes = plan_.storages[gpu::kOutput].lanes;
+      for (int64_t k = 0; k < point_size_; ++k) item.gradient[k] = output[k * lanes];
+      item.log_density = word(gpu::kLogDensity, chain);
+      note_status(item, chain);
+    }
+  }
+
+ private:
+  // A host segment, or the device steps between two.
+  struct Stage {
+    std::vector<std::function<void()>> replays;  // For each width.
+    const gpu::HostSegment* segment = nullptr;
+    std::unique_ptr<ir::Executable> executable;
+    std::unique_ptr<ir::Instance> instance;
+    std::vector<void*> arguments;
+  };
+
+  void allocate(const DeviceInfo& device) {
+    size_t total = 0;
+    for (const gpu::Storage& storage : plan_.storages) total += storage.bytes(plan_.chains);
+    if (total > device.memory) {
+      throw Error(fmt::format("{} chains of this model need {} MiB on the device {}, which has {} MiB", plan_.chains,
+                              total >> 20, device.id, device.memory >> 20));
+    }
+    for (const gpu::Storage& storage : plan_.storages) {
+      const size_t bytes = storage.bytes(plan_.chains);
+      void* memory = memory_.emplace_back(queue_->allocate(std::max<size_t>(bytes, 8)));
+      if (bytes == 0) continue;
+      storage.contents ? queue_->upload(memory, storage.contents->bytes(), bytes) : queue_->clear(memory, bytes);
+    }
+    queue_->wait();
+
+    mirrors_.resize(plan_.storages.size());
+    const auto mirror = [&](int storage) {
+      if (mirrors_[storage]) return;
+      const size_t bytes = plan_.storages[storage].bytes(plan_.chains) + ir::kPadding;
+      mirrors_[storage] = std::memset(queue_->allocate_pinned(bytes), 0, bytes);
+    };
+    mirror(gpu::kPoint);
+    mirror(gpu::kOutput);
+    for (const gpu::Step& step : plan_.steps) {
+      if (const auto* segment = std::get_if<gpu::HostSegment>(&step)) std::ranges::for_each(segment->storages, mirror);
+    }
+  }
+
+  // A batch runs as the next larger of a few widths, whose commands are all recorded in advance.
+  void choose_widths() {
+    const auto is_dense = [](const gpu::Step& step) { return std::holds_alternative<gpu::Dense>(step); };
+    for (int width = std::ranges::any_of(plan_.steps, is_dense) ? 1 : plan_.lanes; width < plan_.chains; width *= 2) {
+      widths_.push_back(width);
+    }
+    widths_.push_back(plan_.chains);
+  }
+
+  // Returns how many of the steps it has taken.
+  size_t add_stage(std::span<const gpu::Step> steps) {
+    Stage& stage = stages_.emplace_back();
+    stage.segment = std::get_if<gpu::HostSegment>(steps.data());
+    if (stage.segment) {
+      stage.executable = compile_for_cpu(*stage.segment->function);
+      stage.instance = stage.executable->instantiate();
+      stage.arguments.resize(stage.segment->storages.size());
+      return 1;
+    }
+    const auto on_host = [](const gpu::Step& step) { return std::holds_alternative<gpu::HostSegment>(step); };
+    steps = steps.first(std::ranges::find_if(steps, on_host) - steps.begin());
+    for (const int width : widths_) stage.replays.push_back(record(steps, width));
+    return steps.size();
+  }
+
+  std::function<void()> record(std::span<const gpu::Step> steps, int width) {
+    return queue_->record([this, steps, width] {
+      for (const gpu::Step& step : steps) issue(step, width);
+    });
+  }
+
+  void issue(const gpu::Step& step, int width) {
+    const int lane_sets = (width + plan_.lanes - 1) / plan_.lanes;
+    if (const auto* kernel = std::get_if<gpu::Kernel>(&step)) return queue_->launch(*kernel, lane_sets);
+    if (const auto* dense = std::get_if<gpu::Dense>(&step)) return queue_->dense(*dense, width);
+    const auto [kind, storage] = std::get<gpu::Transfer>(step);
+    const size_t bytes = plan_.storages[storage].bytes(lane_sets * plan_.lanes);
+    switch (kind) {
+      case gpu::Transfer::Kind::Upload: return queue_->upload(memory_[storage], mirrors_[storage], bytes);
+      case gpu::Transfer::Kind::Download: return queue_->download(mirrors_[storage], memory_[storage], bytes);
+      case gpu::Transfer::Kind::Clear: return queue_->clear(memory_[storage], bytes);
+    }
+  }
+
+  double& host(int storage, int64_t element, int chain) {
+    return static_cast<double*>(mirrors_[storage])[plan_.storages[storage].position(element, chain)];
+  }
+
+  double& word(gpu::OutputWord which, int chain) { return host(gpu::kOutput, point_size_ + which, chain); }
+
+  void begin(std::span<BatchItem> items, int width) {
+    const int slots = (width + plan_.lanes - 1) / plan_.lanes * plan_.lanes;
+    if (has_host_segment()) std::memset(mirrors_[gpu::kOutput], 0, plan_.storages[gpu::kOutput].bytes(slots));
+    for (int chain = 0; chain < slots; ++chain) {
+      // A spare slot repeats the first point, so that it ends as surely as that does.
+      const double* point = items[chain < std::ssize(items) ? chain : 0].point;
+      double* target = &host(gpu::kPoint, 0, chain);
+      const int lanes = plan_.storages[gpu::kPoint].lanes;
+      for (int64_t k = 0; k < point_size_; ++k) target[k * lanes] = point[k];
+    }
+    for (BatchItem& item : items) item.status = ir::Status::Ok;
+    slots_ = slots;
+  }
+
+  bool has_host_segment() const {
+    return std::ranges::any_of(stages_, [](const Stage& stage) { return stage.segment != nullptr; });
+  }
+
+  // The first failure that the host has seen stands, as later steps ran on values that were never computed.
+  void note_status(BatchItem& item, int chain) {
+    if (item.status != ir::Status::Ok) return;
+    if (word(gpu::kRejected, chain) != 0) item.status = ir::Status::Rejected;
+    if (word(gpu::kStopped, chain) != 0) item.status = ir::Status::Fatal;
+  }
+
+  void run_segment(Stage& stage, std::span<BatchItem> items, ir::Environment& environment) {
+    for (int chain = 0; chain < slots_; ++chain) {
+      BatchItem* item = chain < std::ssize(items) ? &items[chain] : nullptr;
+      if (item) note_status(*item, chain);
+      if (item && item->status == ir::Status::Ok) {
+        for (size_t k = 0; k < stage.arguments.size(); ++k) {
+          const int number = stage.segment->storages[k];
+          const gpu::Storage& storage = plan_.storages[number];
+          stage.arguments[k] = static_cast<char*>(mirrors_[number]) + storage.position(0, chain) * storage.element_bytes();
+        }
+        item->status = stage.instance->run(stage.arguments, environment);
+      }
+      if (!item || item->status != ir::Status::Ok) word(gpu::kStopped, chain) = 1;
+    }
+  }
+
+  // Prints the least of a few times for each step, with the cost of launching it alone.
+  void profile(std::span<BatchItem> items, int width, ir::Environment& environment) {
+    std::vector<std::function<void()>> actions;
+    for (const gpu::Step& step : plan_.steps) {
+      const auto* segment = std::get_if<gpu::HostSegment>(&step);
+      const auto stage = std::ranges::find(stages_, segment, &Stage::segment);
+      actions.push_back(segment ? [&, stage] { run_segment(*stage, items, environment); } : record({&step, 1}, width));
+    }
+    std::vector<std::chrono::duration<double, std::micro>> least(actions.size(), std::chrono::hours(1));
+    for (int repeat = 0; repeat < 5; ++repeat) {
+      begin(items, width);
+      for (size_t k = 0; k < actions.size(); ++k) {
+        const auto start = std::chrono::steady_clock::now();
+        actions[k]();
+        if (!std::holds_alternative<gpu::HostSegment>(plan_.steps[k])) queue_->wait();
+        least[k] = std::min<decltype(least)::value_type>(least[k], std::chrono::steady_clock::now() - start);
+      }
+    }
+    for (size_t k = 0; k < actions.size(); ++k) {
+      fmt::print(stderr, "{:10.1f} us  {}\n", least[k].count(), plan_.describe(plan_.steps[k]));
+    }
+  }
+
+  gpu::Plan plan_;
+  std::vector<void*> memory_;
+  std::vector<void*> mirrors_;  // The host's copies, where it needs them.
+  std::unique_ptr<Queue> queue_;
+  int64_t point_size_;
+  std::vector<int> widths_;
+  std::vector<Stage> stages_;
+  int slots_ = 0;  // That the present batch takes, with the spare ones.
+  bool profiles_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchProgram> compile_for_device(const ir::Function& gradient, size_t point_size,
+                                                 std::string_view device, int max_chains, bool require_device) {
+  const FoundDevice found = find_device(device);
+  std::unique_ptr<Queue> queue = found.open();
+  bool has_dense = false;
+  ir::walk(*gradient.body, [&](const ir::Node* node) { has_dense = has_dense || gpu::dense_kind(node); });
+  const gpu::Target target{max_chains, queue->units(), has_dense && queue->load_dense(), require_device};
+  gpu::Plan plan = gpu::schedule(gradient, static_cast<int64_t>(point_size), target);
+  return std::make_unique<PlanRunner>(std::move(queue), std::move(plan), point_size, found.info);
+}
+
+}  // namespace stanchion::device

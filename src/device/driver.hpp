@@ -1,0 +1,60 @@
+// What the executor needs of CUDA and of OpenCL. Everything throws Error when the driver fails.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "codegen/gpu/plan.hpp"
+#include "device/devices.hpp"
+
+// A member that points to the C function of this name in `library`.
+#define STANCHION_ENTRY(library, result, name, ...) \
+  result (*const name)(__VA_ARGS__) = reinterpret_cast<result (*)(__VA_ARGS__)>((library).require(#name))
+
+namespace stanchion::device {
+
+// One device, with the memory and code of one plan. Commands run in order, and may return before they are done.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual int units() const = 0;
+  // Loads the libraries for Dense steps, if the device has them.
+  virtual bool load_dense() { return false; }
+
+  // Both last as long as the queue.
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void* allocate_pinned(size_t bytes) = 0;
+  // `memory` has an allocation for each storage. Both must outlive the queue's use. Returns the code given to the driver.
+  virtual std::string prepare(const codegen::gpu::Plan& plan, std::span<void* const> memory) = 0;
+
+  virtual void upload(void* memory, const void* host, size_t bytes) = 0;
+  virtual void download(void* host, void* memory, size_t bytes) = 0;
+  virtual void clear(void* memory, size_t bytes) = 0;
+  virtual void launch(const codegen::gpu::Kernel& kernel, int lane_sets) = 0;
+  virtual void dense(const codegen::gpu::Dense& step, int chains) = 0;
+
+  // Something that issues the same commands at less cost.
+  virtual std::function<void()> record(const std::function<void()>& commands) { return commands; }
+  virtual void wait() = 0;
+};
+
+struct FoundDevice {
+  DeviceInfo info;
+  double flops = 0;  // In float64, roughly.
+  std::function<std::unique_ptr<Queue>()> open;
+};
+
+// The driver's devices; never none. Throws Error with the cause otherwise.
+std::vector<FoundDevice> find_cuda_devices();
+std::vector<FoundDevice> find_opencl_devices();
+
+// The same for the driver "cuda" or "opencl", with a failure as one device that has a problem.
+std::vector<FoundDevice> find_devices(const std::string& driver);
+
+// The usable device cuda[:N] or opencl[:N]. Without a number, the driver's fastest.
+FoundDevice find_device(std::string_view name);
+
+}  // namespace stanchion::device

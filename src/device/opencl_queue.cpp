@@ -1,0 +1,228 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/system.hpp"
+#include "codegen/opencl/source.hpp"
+#include "device/driver.hpp"
+
+namespace stanchion::device {
+namespace {
+
+using codegen::gpu::Kernel;
+using codegen::gpu::Plan;
+
+// As CL/cl.h numbers them.
+enum Query : uint16_t {
+  kType = 0x1000,
+  kUnits = 0x1002,
+  kLargestGroup = 0x1004,
+  kMemory = 0x101F,
+  kName = 0x102B,
+  kFloat64 = 0x1032,
+  kBuildLog = 0x1183,
+};
+constexpr uint64_t kAnyType = 0xFFFFFFFF;
+constexpr uint64_t kGpuType = 1 << 2;
+constexpr uint64_t kReadWrite = 1 << 0;
+constexpr uint64_t kHostMemory = 1 << 4;
+constexpr uint64_t kMapReadWrite = 3;
+
+void check(int result, std::string_view action) {
+  if (result == 0) return;
+  // -4, -5 and -6 are failed allocations, and -61 a buffer above the device's limit.
+  const bool memory = (result >= -6 && result <= -4) || result == -61;
+  throw Error(fmt::format("OpenCL could not {}{} (code {})", action, memory ? ": out of resources" : "", result));
+}
+
+SharedLibrary load_loader() {
+  SharedLibrary library("libOpenCL.so.1");
+  if (!library.loaded()) throw Error("the OpenCL loader could not be loaded: " + library.error());
+  return library;
+}
+
+// Handles are void*, as are the lists of events and the callbacks, which are all null here.
+struct OpenClApi {
+  SharedLibrary library = load_loader();
+  using Null = const void*;
+  STANCHION_ENTRY(library, int, clGetPlatformIDs, unsigned, void**, unsigned*);
+  STANCHION_ENTRY(library, int, clGetDeviceIDs, void*, uint64_t, unsigned, void**, unsigned*);
+  STANCHION_ENTRY(library, int, clGetDeviceInfo, void*, unsigned, size_t, void*, size_t*);
+  STANCHION_ENTRY(library, void*, clCreateContext, Null, unsigned, void* const*, Null, Null, int*);
+  STANCHION_ENTRY(library, void*, clCreateCommandQueue, void*, void*, uint64_t, int*);
+  STANCHION_ENTRY(library, void*, clCreateBuffer, void*, uint64_t, size_t, Null, int*);
+  STANCHION_ENTRY(library, void*, clCreateProgramWithSource, void*, unsigned, const char**, Null, int*);
+  STANCHION_ENTRY(library, int, clBuildProgram, void*, unsigned, void* const*, const char*, Null, Null);
+  STANCHION_ENTRY(library, int, clGetProgramBuildInfo, void*, void*, unsigned, size_t, void*, size_t*);
+  STANCHION_ENTRY(library, void*, clCreateKernel, void*, const char*, int*);
+  STANCHION_ENTRY(library, int, clSetKernelArg, void*, unsigned, size_t, const void*);
+  STANCHION_ENTRY(library, void*, clEnqueueMapBuffer, void*, void*, unsigned, uint64_t, size_t, size_t, unsigned, Null,
+                  Null, int*);
+  STANCHION_ENTRY(library, int, clEnqueueUnmapMemObject, void*, void*, void*, unsigned, Null, Null);
+  STANCHION_ENTRY(library, int, clEnqueueWriteBuffer, void*, void*, unsigned, size_t, size_t, const void*, unsigned, Null,
+                  Null);
+  STANCHION_ENTRY(library, int, clEnqueueReadBuffer, void*, void*, unsigned, size_t, size_t, void*, unsigned, Null, Null);
+  STANCHION_ENTRY(library, int, clEnqueueFillBuffer, void*, void*, const void*, size_t, size_t, size_t, unsigned, Null,
+                  Null);
+  STANCHION_ENTRY(library, int, clEnqueueNDRangeKernel, void*, void*, unsigned, Null, const size_t*, const size_t*,
+                  unsigned, Null, Null);
+  STANCHION_ENTRY(library, int, clFinish, void*);
+  STANCHION_ENTRY(library, int, clReleaseContext, void*);
+  STANCHION_ENTRY(library, int, clReleaseCommandQueue, void*);
+  STANCHION_ENTRY(library, int, clReleaseMemObject, void*);
+  STANCHION_ENTRY(library, int, clReleaseProgram, void*);
+  STANCHION_ENTRY(library, int, clReleaseKernel, void*);
+
+  // Zero or empty if the device does not know the query.
+  template <typename T>
+  T ask(void* device, Query query) const {
+    T value{};
+    clGetDeviceInfo(device, query, sizeof value, &value, nullptr);
+    return value;
+  }
+};
+
+class OpenClQueue : public Queue {
+ public:
+  OpenClQueue(std::shared_ptr<const OpenClApi> api, void* device) : api_(std::move(api)), device_(device) {
+    context_ = keep(api_->clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &result_), api_->clReleaseContext,
+                    "open the device");
+    queue_ =
+        keep(api_->clCreateCommandQueue(context_, device_, 0, &result_), api_->clReleaseCommandQueue, "create a queue");
+  }
+
+  ~OpenClQueue() override {
+    for (const auto& [buffer, host] : mapped_) api_->clEnqueueUnmapMemObject(queue_, buffer, host, 0, nullptr, nullptr);
+    api_->clFinish(queue_);
+    while (!kept_.empty()) kept_.pop_back();
+  }
+
+  int units() const override { return static_cast<int>(api_->ask<unsigned>(device_, kUnits)); }
+
+  void* allocate(size_t bytes) override { return buffer(kReadWrite, bytes); }
+
+  void* allocate_pinned(size_t bytes) override {
+    void* memory = buffer(kReadWrite | kHostMemory, bytes);
+    void* host = api_->clEnqueueMapBuffer(queue_, memory, 1, kMapReadWrite, 0, bytes, 0, nullptr, nullptr, &result_);
+    check(result_, "map host memory");
+    return mapped_.emplace_back(memory, host).second;
+  }
+
+  std::string prepare(const Plan& plan, std::span<void* const> memory) override {
+    group_size_ = plan.group_size();
+    if (plan.kernels().empty()) return {};
+    std::string source = codegen::emit_opencl(plan.kernel_functions(), plan.group_size());
+    void* program = build(source);
+    for (const Kernel* kernel : plan.kernels()) {
+      void* handle = keep(api_->clCreateKernel(program, kernel->function->name.c_str(), &result_), api_->clReleaseKernel,
+                          "find a kernel");
+      for (unsigned k = 0; k < kernel->storages.size(); ++k) {
+        check(api_->clSetKernelArg(handle, k, sizeof(void*), &memory[kernel->storages[k]]), "set a kernel's argument");
+      }
+      kernels_[kernel] = handle;
+    }
+    return source;
+  }
+
+  void upload(void* memory, const void* host, size_t bytes) override {
+    check(api_->clEnqueueWriteBuffer(queue_, memory, 0, 0, bytes, host, 0, nullptr, nullptr), "copy to the device");
+  }
+
+  void download(void* host, void* memory, size_t bytes) override {
+    check(api_->clEnqueueReadBuffer(queue_, memory, 0, 0, bytes, host, 0, nullptr, nullptr), "copy from the device");
+  }
+
+  void clear(void* memory, size_t bytes) override {
+    const uint32_t zero = 0;
+    check(api_->clEnqueueFillBuffer(queue_, memory, &zero, sizeof zero, 0, bytes, 0, nullptr, nullptr), "clear memory");
+  }
+
+  void launch(const Kernel& kernel, int lane_sets) override {
+    const std::array<size_t, 2> group{group_size_, 1};
+    const std::array<size_t, 2> grid{group_size_ * kernel.groups, static_cast<size_t>(lane_sets)};
+    check(api_->clEnqueueNDRangeKernel(queue_, kernels_.at(&kernel), 2, nullptr, grid.data(), group.data(), 0, nullptr,
+                                       nullptr),
+          "launch a kernel");
+  }
+
+  void dense(const codegen::gpu::Dense& step, int) override { throw InternalError(step.name + " on OpenCL"); }
+
+  void wait() override { check(api_->clFinish(queue_), "finish its work"); }
+
+ private:
+  // Takes what a call has made, with its outcome in result_.
+  void* keep(void* handle, int (*release)(void*), std::string_view action) {
+    check(result_, action);
+    return kept_.emplace_back(handle, release).get();
+  }
+
+  void* buffer(uint64_t flags, size_t bytes) {
+    return keep(api_->clCreateBuffer(context_, flags, bytes, nullptr, &result_), api_->clReleaseMemObject,
+                fmt::format("allocate {} bytes", bytes));
+  }
+
+  void* build(const std::string& source) {
+    const char* text = source.c_str();
+    void* program = keep(api_->clCreateProgramWithSource(context_, 1, &text, nullptr, &result_), api_->clReleaseProgram,
+                         "read the kernels");
+    if (const int result = api_->clBuildProgram(program, 1, &device_, "-cl-std=CL1.2 -w", nullptr, nullptr)) {
+      size_t size = 0;
+      api_->clGetProgramBuildInfo(program, device_, kBuildLog, 0, nullptr, &size);
+      std::string log(size, '\0');
+      api_->clGetProgramBuildInfo(program, device_, kBuildLog, size, log.data(), nullptr);
+      check(result, fmt::format("compile the kernels ({:.2000})", log.c_str()));
+    }
+    return program;
+  }
+
+  std::shared_ptr<const OpenClApi> api_;
+  void* device_;
+  int result_ = 0;
+  std::vector<std::unique_ptr<void, int (*)(void*)>> kept_;
+  void* context_ = nullptr;
+  void* queue_ = nullptr;
+  std::vector<std::pair<void*, void*>> mapped_;
+  std::unordered_map<const Kernel*, void*> kernels_;
+  size_t group_size_ = 0;
+};
+
+FoundDevice describe(const std::shared_ptr<const OpenClApi>& api, void* device, size_t number) {
+  DeviceInfo info{.id = fmt::format("opencl:{}", number),
+                  .name = api->ask<std::array<char, 1024>>(device, kName).data(),
+                  .memory = api->ask<uint64_t>(device, kMemory),
+                  .float64 = api->ask<uint64_t>(device, kFloat64) != 0,
+                  .gpu = (api->ask<uint64_t>(device, kType) & kGpuType) != 0};
+  constexpr size_t kGroupSize = size_t{codegen::gpu::kWorkers} * codegen::gpu::kMaxLanes;
+  if (api->ask<size_t>(device, kLargestGroup) < kGroupSize) info.problem = "its work groups are too small";
+  if (!info.float64) info.problem = "it has no float64 arithmetic";
+  // OpenCL does not tell the float64 rate, so this is a gaming card's.
+  constexpr double kFlopsPerUnit = 8e9;
+  return {std::move(info), kFlopsPerUnit * api->ask<unsigned>(device, kUnits),
+          [api, device] { return std::make_unique<OpenClQueue>(api, device); }};
+}
+
+}  // namespace
+
+std::vector<FoundDevice> find_opencl_devices() {
+  const auto api = std::make_shared<const OpenClApi>();
+  // Both lists are reported as failures when they are empty.
+  std::array<void*, 64> platforms{};
+  unsigned count = 0;
+  if (api->clGetPlatformIDs(platforms.size(), platforms.data(), &count) != 0 || count == 0) {
+    throw Error("the OpenCL loader finds no driver (it looks for .icd files in /etc/OpenCL/vendors)");
+  }
+  std::vector<FoundDevice> found;
+  for (void* platform : std::span(platforms).first(std::min<size_t>(count, platforms.size()))) {
+    std::array<void*, 64> devices{};
+    if (api->clGetDeviceIDs(platform, kAnyType, devices.size(), devices.data(), &count) != 0) continue;
+    for (void* device : std::span(devices).first(std::min<size_t>(count, devices.size()))) {
+      found.push_back(describe(api, device, found.size()));
+    }
+  }
+  if (found.empty()) throw Error("no OpenCL driver finds a device");
+  return found;
+}
+
+}  // namespace stanchion::device
