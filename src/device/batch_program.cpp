@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/debug.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
 #include "codegen/gpu/partition.hpp"
 #include "device/cpu_program.hpp"
 #include "device/driver.hpp"
@@ -19,10 +19,6 @@ namespace stanchion::device {
 namespace {
 
 namespace gpu = codegen::gpu;
-
-bool dumps(std::string_view what) {
-  return fmt::format(",{},", environment("STANCHION_DUMP").value_or("")).find(fmt::format(",{},", what)) != std::string::npos;
-}
 
 class PlanRunner : public BatchProgram {
  public:
