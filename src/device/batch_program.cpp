@@ -26,13 +26,13 @@ class PlanRunner : public BatchProgram {
       : plan_(std::move(plan)), queue_(std::move(queue)), point_size_(static_cast<int64_t>(point_size)) {
     allocate(device);
     const std::string code = queue_->prepare(plan_, memory_);
-    if (dumps("kernels")) {
+    if (dump_requested("kernels")) {
       for (const ir::Function* kernel : plan_.kernel_functions()) fmt::print(stderr, "{}", ir::to_string(*kernel));
       fmt::print(stderr, "{}\n", code);
     }
     choose_widths();
     for (std::span<const gpu::Step> rest = plan_.steps; !rest.empty();) rest = rest.subspan(add_stage(rest));
-    profiles_ = dumps("steps");
+    profiles_ = dump_requested("steps");
   }
 
   void run(std::span<BatchItem> items, ir::Environment& environment) override {
@@ -180,7 +180,8 @@ class PlanRunner : public BatchProgram {
         for (size_t k = 0; k < stage.arguments.size(); ++k) {
           const int number = stage.segment->storages[k];
           const gpu::Storage& storage = plan_.storages[number];
-          stage.arguments[k] = static_cast<char*>(mirrors_[number]) + storage.position(0, chain) * storage.element_bytes();
+          stage.arguments[k] =
+              static_cast<char*>(mirrors_[number]) + storage.position(0, chain) * storage.element_bytes();
         }
         item->status = stage.instance->run(stage.arguments, environment);
       }

@@ -69,8 +69,7 @@ struct Libraries {
 
 class LibraryDense : public CudaDense {
  public:
-  LibraryDense(CudaContext& context, void* stream)
-      : context_(context), api_(*context.api), stream_(stream) {}
+  LibraryDense(CudaContext& context, void* stream) : context_(context), api_(*context.api), stream_(stream) {}
 
   void prepare(const Plan& plan, std::span<void* const> memory) override {
     plan_ = &plan;
@@ -134,7 +133,8 @@ class LibraryDense : public CudaDense {
   const Worker& worker_of(int chain) const { return workers_[chain % workers_.size()]; }
 
   double* address(const Matrix& matrix, int chain) const {
-    return static_cast<double*>(memory_[matrix.storage]) + plan_->storages[matrix.storage].position(matrix.offset, chain);
+    return static_cast<double*>(memory_[matrix.storage]) +
+           plan_->storages[matrix.storage].position(matrix.offset, chain);
   }
 
   size_t workspace_for(const Dense& step) const {
@@ -190,7 +190,8 @@ class LibraryDense : public CudaDense {
       case Dense::Kind::TriangularSolve: {
         const int n = step.operands[1].rows;
         if (!step.flags[0] && out.columns == 1) {
-          return check(lib_.cublasDtrsv_v2(worker.blas, kLower, flag(1), kNonUnit, n, at(1), n, at(0), 1), "cublasDtrsv");
+          return check(lib_.cublasDtrsv_v2(worker.blas, kLower, flag(1), kNonUnit, n, at(1), n, at(0), 1),
+                       "cublasDtrsv");
         }
         return check(lib_.cublasDtrsm_v2(worker.blas, flag(0), kLower, flag(1), kNonUnit, out.rows, out.columns, &kOne,
                                          at(1), n, at(0), out.rows),

@@ -27,7 +27,8 @@ class Queue {
   // Both last as long as the queue.
   virtual void* allocate(size_t bytes) = 0;
   virtual void* allocate_pinned(size_t bytes) = 0;
-  // `memory` has an allocation for each storage. Both must outlive the queue's use. Returns the code given to the driver.
+  // `memory` has an allocation for each storage. Both must outlive the queue's use. Returns the code given to the
+  // driver.
   virtual std::string prepare(const codegen::gpu::Plan& plan, std::span<void* const> memory) = 0;
 
   virtual void upload(void* memory, const void* host, size_t bytes) = 0;

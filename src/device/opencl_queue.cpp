@@ -61,9 +61,10 @@ struct OpenClApi {
   STANCHION_ENTRY(library, void*, clEnqueueMapBuffer, void*, void*, unsigned, uint64_t, size_t, size_t, unsigned, Null,
                   Null, int*);
   STANCHION_ENTRY(library, int, clEnqueueUnmapMemObject, void*, void*, void*, unsigned, Null, Null);
-  STANCHION_ENTRY(library, int, clEnqueueWriteBuffer, void*, void*, unsigned, size_t, size_t, const void*, unsigned, Null,
+  STANCHION_ENTRY(library, int, clEnqueueWriteBuffer, void*, void*, unsigned, size_t, size_t, const void*, unsigned,
+                  Null, Null);
+  STANCHION_ENTRY(library, int, clEnqueueReadBuffer, void*, void*, unsigned, size_t, size_t, void*, unsigned, Null,
                   Null);
-  STANCHION_ENTRY(library, int, clEnqueueReadBuffer, void*, void*, unsigned, size_t, size_t, void*, unsigned, Null, Null);
   STANCHION_ENTRY(library, int, clEnqueueFillBuffer, void*, void*, const void*, size_t, size_t, size_t, unsigned, Null,
                   Null);
   STANCHION_ENTRY(library, int, clEnqueueNDRangeKernel, void*, void*, unsigned, Null, const size_t*, const size_t*,
@@ -116,8 +117,8 @@ class OpenClQueue : public Queue {
     std::string source = codegen::emit_opencl(plan.kernel_functions(), plan.group_size());
     void* program = build(source);
     for (const Kernel* kernel : plan.kernels()) {
-      void* handle = keep(api_->clCreateKernel(program, kernel->function->name.c_str(), &result_), api_->clReleaseKernel,
-                          "find a kernel");
+      void* handle = keep(api_->clCreateKernel(program, kernel->function->name.c_str(), &result_),
+                          api_->clReleaseKernel, "find a kernel");
       for (unsigned k = 0; k < kernel->storages.size(); ++k) {
         check(api_->clSetKernelArg(handle, k, sizeof(void*), &memory[kernel->storages[k]]), "set a kernel's argument");
       }

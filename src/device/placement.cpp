@@ -47,7 +47,8 @@ Load load_of(const ir::Module& module, const gpu::Part& part) {
   for (const ir::Node* statement : part.statements) load.work += ir::estimate_work(module, statement);
   for (const ir::Node* input : gpu::inputs_of(part.statements)) {
     if (!input->is_buffer()) continue;
-    const double bytes = (input->type == ir::Type::Int ? 4 : 8) * static_cast<double>(ir::static_size(input).value_or(0));
+    const double bytes =
+        (input->type == ir::Type::Int ? 4 : 8) * static_cast<double>(ir::static_size(input).value_or(0));
     (input->op == ir::Op::Data ? load.data_bytes : load.own_bytes) += bytes;
   }
   return load;
@@ -87,7 +88,8 @@ class CostModel {
  private:
   double part_seconds(const gpu::Part& part, const Load& load, double flops) const {
     const double streamed = (load.data_bytes * std::ceil(chains_ / gpu::kMaxLanes) + load.own_bytes * chains_);
-    const double busy = std::max(load.work * chains_ / flops, std::min(streamed, 8 * load.work * chains_) / kDeviceBytes);
+    const double busy =
+        std::max(load.work * chains_ / flops, std::min(streamed, 8 * load.work * chains_) / kDeviceBytes);
     const ir::Node* first = part.statements[0];
     switch (part.kind) {
       case Kind::Host:
@@ -131,7 +133,8 @@ Choice choose_device(const ir::Function& gradient, std::string_view request, int
     for (const FoundDevice& device : find_devices(driver)) {
       if (!device.info.problem.empty() || !device.info.gpu) continue;
       if (!std::exchange(found_gpu, true)) best.reason = device.info.name + " would not be faster";
-      const bool dense = driver == "cuda" && std::ranges::any_of(gradient.body->nodes, is_dense) && CudaDense::available();
+      const bool dense =
+          driver == "cuda" && std::ranges::any_of(gradient.body->nodes, is_dense) && CudaDense::available();
       const double seconds = cost.on_gpu(device.flops, dense);
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;

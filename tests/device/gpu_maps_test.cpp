@@ -10,7 +10,8 @@ class GpuMaps : public GpuTest {
   // A regression with the slopes first in the point, and then the intercept.
   void define_regression(int64_t rows, int64_t columns) {
     add_reals({rows, columns});
-    define(columns + 1, fmt::format(R"(
+    define(columns + 1,
+           fmt::format(R"(
       %x = data real({0}, {1})
       %alpha = load(%p, {1})
       %j = for({1}) parallel {{ %b = load(%p, %j) %bb = mul(%b, %b) accumulate(%lp, %bb) accumulate(%g, %j, %b) }}
@@ -22,7 +23,8 @@ class GpuMaps : public GpuTest {
         accumulate(%lp, %r)
         accumulate(%g, {1}, %eta)
         %l = for({1}) parallel {{ %u = load(%x, %n, %l) %d = mul(%u, %r) accumulate(%g, %l, %d) }}
-      }})", rows, columns),
+      }})",
+                       rows, columns),
            "function squash { %a = parameter real() %q = fma(%a, %a, 1.0) %r = div(%a, %q) return %r }");
   }
 };
@@ -174,11 +176,15 @@ TEST_F(GpuMaps, AFailedCheckEndsOnlyItsOwnChain) {
 }
 
 TEST_F(GpuMaps, ScalarOperationsMeanWhatTheyDoInTheInterpreter) {
-  const std::vector<std::string> reals = {"min(%a, %b)", "max(%a, %b)", "neg(%a)",   "sqrt(%size)", "floor(%a)",
-                                          "ceil(%a)",    "trunc(%a)",   "rint(%a)",  "div(%a, 3.0)"};
-  const std::vector<std::string> ints = {"div(%i, %j)", "rem(%i, %j)", "div(%i, 4)",  "rem(%i, 4)",  "abs(%i)",
-                                         "neg(%i)",     "not(%i)",     "shl(%i, 60)", "shr(%i, 60)", "xor(%i, %j)",
-                                         "and(%i, -4)", "or(%i, %j)",  "to_bits(%a)", "mul(%i, 4611686018427387905)"};
+  const std::vector<std::string> reals = {"min(%a, %b)", "max(%a, %b)", "neg(%a)",  "sqrt(%size)", "floor(%a)",
+                                          "ceil(%a)",    "trunc(%a)",   "rint(%a)", "div(%a, 3.0)"};
+  const std::vector<std::string> ints = {"div(%i, %j)", "rem(%i, %j)",
+                                         "div(%i, 4)",  "rem(%i, 4)",
+                                         "abs(%i)",     "neg(%i)",
+                                         "not(%i)",     "shl(%i, 60)",
+                                         "shr(%i, 60)", "xor(%i, %j)",
+                                         "and(%i, -4)", "or(%i, %j)",
+                                         "to_bits(%a)", "mul(%i, 4611686018427387905)"};
   std::string body = "%a = load(%p, 0) %b = load(%p, 1) %size = abs(%a) %i = to_int(%a) %j = to_int(%b)\n";
   int count = 0;
   for (const auto& form : reals) body += fmt::format("%v{0} = {1} store(%g, {0}, %v{0})\n", count++, form);

@@ -15,7 +15,8 @@ constexpr int64_t kMostUnrolled = 16;
 bool has_large_map(Node* construct) {
   bool found = false;
   ir::walk(construct, [&](const Node* node) {
-    found = found || (node != construct && node->op == Op::For && node->parallel && bound_of(node->args[0]) >= kLargeMap);
+    found =
+        found || (node != construct && node->op == Op::For && node->parallel && bound_of(node->args[0]) >= kLargeMap);
   });
   return found;
 }
@@ -45,7 +46,8 @@ Node* interchangeable(Node* outer) {
 
 bool has_unplanned_buffer(const Node* branch) {
   return std::ranges::any_of(branch->blocks, [](const ir::Block* block) {
-    return std::ranges::any_of(block->nodes, [](const Node* node) { return node->is_buffer() && !ir::static_size(node); });
+    return std::ranges::any_of(block->nodes,
+                               [](const Node* node) { return node->is_buffer() && !ir::static_size(node); });
   });
 }
 

@@ -84,7 +84,8 @@ class MapKernel {
     double leader_work = 0;
     for (Node* statement : map_->blocks[0]->nodes) {
       if (statement->is_buffer()) continue;
-      const bool shared = is_map(statement) && bound_of(statement->args[0]) >= std::max<int64_t>(kWorkers, rows_ / 16) &&
+      const bool shared = is_map(statement) &&
+                          bound_of(statement->args[0]) >= std::max<int64_t>(kWorkers, rows_ / 16) &&
                           team_sums(statement, elsewhere);
       (shared ? shared_work : leader_work) += ir::estimate_work(context_.module, statement);
       append(parts, shared ? Part::Kind::Team : Part::Kind::Leader, statement);
@@ -179,10 +180,12 @@ class MapKernel {
     }
     first_copy_ = scratch_.reserve(copied_ * workers());
     for (const auto& [buffer, first] : copies_) {
-      for (int64_t k = 0; k < capacity_of(buffer); ++k) add_even(place_of(buffer, k), first_copy_, first + k, workers());
+      for (int64_t k = 0; k < capacity_of(buffer); ++k)
+        add_even(place_of(buffer, k), first_copy_, first + k, workers());
       needs_zeros_ = true;
     }
-    for (Tile::Site& site : tile_.sites()) std::tie(site.table, site.first) = reserve_slots(site.node, site.loops, groups_);
+    for (Tile::Site& site : tile_.sites())
+      std::tie(site.table, site.first) = reserve_slots(site.node, site.loops, groups_);
     for (const Node* site : shared_sites_) {
       const auto route = routes_.find(site);
       if (route == routes_.end() || route->second.kind != Route::Kind::Slot) continue;
@@ -246,7 +249,8 @@ class MapKernel {
         translator.bind(map_, row);
         int64_t first = first_frame_;
         for (const Node* node : frame_) {
-          translator.bind_view(node, w.slice(w.storage(scratch_.storage), w.b.add(w.times(w.group, frame_size_), first)));
+          translator.bind_view(node,
+                               w.slice(w.storage(scratch_.storage), w.b.add(w.times(w.group, frame_size_), first)));
           first += frame_elements(node);
         }
       };
@@ -261,7 +265,10 @@ class MapKernel {
     w.sum_over_workers(register_sums_, std::ssize(registers_), [&](Node* k, Node* sum) {
       w.store(w.storage(scratch_.storage), w.b.add(w.b.add(w.times(k, groups_), w.group), first_partial_), sum);
     });
-    w.finish(fmt::format("{} rows{}", rows_, !wide_parts_.empty() ? ", a group each" : !tile_.empty() ? " in tiles" : ""));
+    w.finish(fmt::format("{} rows{}", rows_,
+                         !wide_parts_.empty() ? ", a group each"
+                         : !tile_.empty()     ? " in tiles"
+                                              : ""));
   }
 
   Context& context_;

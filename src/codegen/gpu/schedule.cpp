@@ -53,7 +53,8 @@ class Residence {
     for (const int storage : footprint.used) {
       const auto found = only_on_.find(storage);
       if (found == only_on_.end() || found->second == side) continue;
-      plan_.steps.emplace_back(Transfer{side == Side::Host ? Transfer::Kind::Download : Transfer::Kind::Upload, storage});
+      plan_.steps.emplace_back(
+          Transfer{side == Side::Host ? Transfer::Kind::Download : Transfer::Kind::Upload, storage});
       only_on_.erase(found);
     }
     for (const int storage : footprint.written) only_on_[storage] = side;

@@ -38,7 +38,7 @@ class ElementFinder {
     Instruction instruction{node, {}, node->is_access() ? strides_of(node->buffer()) : std::vector<int64_t>{}};
     for (const Node* operand : operands) {
       const auto found = places_.find(operand);
-      instruction.operands.push_back(found != places_.end()     ? found->second
+      instruction.operands.push_back(found != places_.end()    ? found->second
                                      : operand->op == Op::Load ? add(operand, operand->indices())
                                                                : add(operand, operand->args));
     }
@@ -63,7 +63,8 @@ class ElementFinder {
       const ir::DataArray& array = *module_.data[node->buffer()->number];
       const auto at = element(instruction);
       if (!at) return {};
-      return array.type == Type::Int ? ir::Constant{.integer = array.ints[*at]} : ir::Constant{.real = array.reals[*at]};
+      return array.type == Type::Int ? ir::Constant{.integer = array.ints[*at]}
+                                     : ir::Constant{.real = array.reals[*at]};
     }
     std::array<ir::Constant, 3> args;
     for (size_t k = 0; k < instruction.operands.size(); ++k) args[k] = values_[instruction.operands[k]];

@@ -210,8 +210,7 @@ void Tile::add_rows(KernelWriter& w, const Site& site, Node* first_row, Node* ro
   });
 }
 
-void Tile::write(KernelWriter& w, Translator& translator, int scratch,
-                 const std::function<void(Node*)>& write_row) {
+void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std::function<void(Node*)>& write_row) {
   ir::Builder& b = w.b;
   const int64_t rows = map_->args[0]->number;
   const int threads = w.context.plan.group_size();
@@ -239,7 +238,8 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch,
     const auto add = [&](int64_t count) {
       for (const Site& site : sites_) add_rows(w, site, first_row, w.integer(count));
     };
-    b.branch(w.below(tile, rows / kWorkers), [&] { add(kWorkers); }, [&] { add(rows % kWorkers); });
+    b.branch(
+        w.below(tile, rows / kWorkers), [&] { add(kWorkers); }, [&] { add(rows % kWorkers); });
     w.barrier();
   });
 

@@ -97,8 +97,7 @@ void KernelWriter::stride_loop(Node* first, int64_t step, Node* end, const std::
 
 void KernelWriter::barrier() { b.make(Op::Barrier, Type::Void, {}); }
 
-void KernelWriter::sum_over_workers(const View& values, int64_t count,
-                                    const std::function<void(Node*, Node*)>& take) {
+void KernelWriter::sum_over_workers(const View& values, int64_t count, const std::function<void(Node*, Node*)>& take) {
   constexpr int64_t kAtOnce = 8;
   const int64_t width = std::min(count, kAtOnce);
   if (width == 0) return;

@@ -98,7 +98,8 @@ std::string element_of(const Node* access) {
   const Node* buffer = access->buffer();
   const std::vector<int64_t> strides = gpu::strides_of(buffer);
   std::string index = std::to_string(buffer->offset);
-  for (size_t d = 0; d < strides.size(); ++d) index += fmt::format(" + {} * {}", name_of(access->indices()[d]), strides[d]);
+  for (size_t d = 0; d < strides.size(); ++d)
+    index += fmt::format(" + {} * {}", name_of(access->indices()[d]), strides[d]);
   return fmt::format("{}[{}]", name_of(buffer), index);
 }
 
@@ -122,13 +123,13 @@ class Printer {
     std::vector<std::string> parameters;
     for (const auto& [number, argument] : arguments) {
       // `restrict` on memory that other threads write would let loads move across barriers.
-      parameters.push_back(fmt::format(fmt::runtime(written.contains(number) ? "__global {}* p{}"
-                                                                             : "__global const {}* restrict p{}"),
-                                       element_type(argument), number));
+      parameters.push_back(
+          fmt::format(fmt::runtime(written.contains(number) ? "__global {}* p{}" : "__global const {}* restrict p{}"),
+                      element_type(argument), number));
     }
     print(*function.module, *function.body, body);
-    text += fmt::format("\n__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {{\n{}}}\n", group_size,
-                        function.name, fmt::join(parameters, ", "), body);
+    text += fmt::format("\n__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {{\n{}}}\n",
+                        group_size, function.name, fmt::join(parameters, ", "), body);
   }
 
   std::string text = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#pragma OPENCL FP_CONTRACT OFF\n";
@@ -140,7 +141,8 @@ class Printer {
     if (!added) return entry->second;
     const ir::Function& function = module.function(call->name);
     std::vector<std::string> parameters;
-    for (const Node* arg : call->args) parameters.push_back(fmt::format("{} p{}", value_type(arg->type), parameters.size()));
+    for (const Node* arg : call->args)
+      parameters.push_back(fmt::format("{} p{}", value_type(arg->type), parameters.size()));
     std::string body;
     print(module, *function.body, body);
     text += fmt::format("\n{} {}({}) {{\n{}  return {};\n}}\n", value_type(call->type), entry->second,
