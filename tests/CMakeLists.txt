@@ -17,3 +17,6 @@ foreach(folder ${folders})
   target_link_libraries(${folder}_tests PRIVATE stanchion_${folder} GTest::gtest_main)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endforeach()
+
+add_executable(lower_program EXCLUDE_FROM_ALL oracle/lower_program.cpp)
+target_link_libraries(lower_program PRIVATE stanchion_model)

@@ -29,6 +29,20 @@ bool in_step(const ir::BufferUse& a, const Node* first, const ir::BufferUse& b, 
   return false;
 }
 
+// The count of a long inner map that fills a matrix together with this loop, or null. Such a nest is best left
+// perfect, so that a schedule can take it as one map.
+const Node* inner_extent(const Node* loop) {
+  constexpr double kLong = 32;
+  for (Node* inner : loop->blocks[0]->nodes) {
+    if (!inner->parallel || inner->args[0]->range.low < kLong) continue;
+    for (const ir::BufferUse& use : ir::effects_of(inner).buffers) {
+      const bool matrix = ir::owned_dimension(use, inner) && ir::owned_dimension(use, loop);
+      if (matrix && use.buffer->op == Op::Alloc) return inner->args[0];
+    }
+  }
+  return nullptr;
+}
+
 class Fusion {
  public:
   explicit Fusion(Block& block) : nodes_(block.nodes) {}
@@ -63,7 +77,7 @@ class Fusion {
       if (conflict(a, *b) && !stepwise) return false;
       shares |= stepwise;
     }
-    return shares;
+    return shares && inner_extent(first) == inner_extent(second);
   }
 
   bool must_follow(Node* node, const std::vector<Node*>& statements, const std::unordered_set<const Node*>& values) {

@@ -49,21 +49,20 @@ class Pipeline {
       add_jacobian(function, [&](ir::Function& row, const Derivative& of_row) { optimize(row, of_row); });
     }
     optimize(function, derivative);
-    ir::verify(function);
-    show(function, "all passes");
     ir::walk(*function.body, [&](const Node* node) {
       if (node->op != Op::Routine) return;
       const Derivative adjoint{{{0, ir::kGradientArgument}}, ir::kTargetArgument};
       for (const std::string& callee : node->text)
         finish(callee, callee.ends_with(ir::kAdjointSuffix) ? std::optional(adjoint) : std::nullopt);
     });
+    show(function, "all passes");
+    ir::verify(function);
   }
 
  private:
   void show(const ir::Function& function, std::string_view stage) const {
     if (function.result || !(dump_requested("passes") || (dump_requested("ir") && stage == "all passes"))) return;
     fmt::print(stderr, "// After {}\n{}\n", stage, ir::to_string(function));
-    ir::verify(function);
   }
 
   // Each of these passes opens the way for the others.

@@ -72,7 +72,10 @@ void Lowering::lower_declaration(const Stmt& statement, bool assigned_later) {
   std::optional<Value> initial;
   if (inferred) initial = lower(statement.exprs.at(0));
   Value shape = inferred ? *initial : shape_of(*statement.declared, statement.name);
-  if (!inferred && !statement.exprs.empty()) initial = promote(b, lower(statement.exprs[0]), shape.type);
+  // As in Stan, `real x = x;` sees the new variable.
+  const bool sees_itself = !inferred && !statement.exprs.empty() && mentions(statement.exprs[0], statement.name);
+  if (!inferred && !statement.exprs.empty() && !sees_itself)
+    initial = promote(b, lower(statement.exprs[0]), shape.type);
   mark_parameter(shape, frame().parameter_locals);
   if (initial && !assigned_later) {
     if (!in_library()) b.span = statement.span;
@@ -91,6 +94,7 @@ void Lowering::lower_declaration(const Stmt& statement, bool assigned_later) {
          scalar_value(is_int ? b.integer(std::numeric_limits<int32_t>::min())
                              : b.real(std::numeric_limits<double>::quiet_NaN())));
   });
+  if (sees_itself) initial = lower(statement.exprs[0]);
   if (initial) assign(variable, std::move(*initial));
 }
 

@@ -37,7 +37,7 @@ bool harmless(const ir::Block& block) {
            const bool scaling =
                node->op == Op::Mul && node->args[1]->op == Op::Const && std::isfinite(node->args[1]->real);
            return node->type != ir::Type::Real || scaling || node->op == Op::Add || node->op == Op::Sub ||
-                  node->op == Op::Neg || node->op == Op::Select || node->op == Op::ToReal;
+                  node->op == Op::Neg || node->op == Op::Abs || node->op == Op::Select || node->op == Op::ToReal;
          });
 }
 

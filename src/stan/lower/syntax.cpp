@@ -56,6 +56,11 @@ const StatementFacts& SyntaxFacts::of(const Stmt& statement) {
   return known_[&statement] = std::move(facts);
 }
 
+bool mentions(const Expr& expr, std::string_view variable) {
+  if (expr.kind == ExprKind::Variable) return expr.name == variable;
+  return std::ranges::any_of(expr.args, [&](const Expr& arg) { return mentions(arg, variable); });
+}
+
 std::string_view root_name(const Expr& expr) {
   if (expr.kind == ExprKind::Index || expr.kind == ExprKind::Member) return root_name(expr.args[0]);
   return expr.kind == ExprKind::Variable ? std::string_view(expr.name) : std::string_view();

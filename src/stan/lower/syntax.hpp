@@ -28,6 +28,8 @@ class SyntaxFacts {
   std::unordered_map<const Stmt*, StatementFacts> known_;
 };
 
+bool mentions(const Expr& expr, std::string_view variable);
+
 // The variable at the root of an indexed expression; empty if there is none.
 std::string_view root_name(const Expr& expr);
 
