@@ -1,6 +1,7 @@
 #include "io/numbers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstring>
 #include <limits>
@@ -12,6 +13,9 @@
 
 namespace stanchion::io {
 namespace {
+
+constexpr std::array kPowersOfTen = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 // Moves a band of the first index at a time, so that reads and writes both use whole cache lines.
 template <typename T>
@@ -60,15 +64,24 @@ Number scan_number(std::string_view text) {
   const bool plus = text.starts_with('+');
   if (text.starts_with("+-")) return {};
 
-  // Most numbers that are not whole show it within a digit or two, so trying for an integer first costs little.
+  // Up to 15 digits and their power of ten are exact in a double, so one division rounds correctly (Clinger 1990).
   const bool minus = text.starts_with('-');
-  const char* digits = begin + (plus || minus);
-  const char* stop = digits;
-  int64_t whole = 0;
-  while (stop != end && *stop >= '0' && *stop <= '9' && stop - digits < 11) whole = 10 * whole + (*stop++ - '0');
-  const bool goes_on = stop != end && (*stop == '.' || *stop == 'e' || *stop == 'E' || stop - digits == 11);
-  if (stop != digits && !goes_on && whole <= int64_t{std::numeric_limits<int32_t>::max()} + minus) {
-    return {static_cast<double>(minus ? -whole : whole), true, static_cast<size_t>(stop - begin)};
+  const char* stop = begin + (plus || minus);
+  uint64_t digits = 0;
+  const auto take_digits = [&] {
+    const char* first = stop;
+    while (stop != end && *stop >= '0' && *stop <= '9') digits = 10 * digits + (*stop++ - '0');
+    return static_cast<size_t>(stop - first);
+  };
+  const size_t whole_digits = take_digits();
+  const bool has_point = stop != end && *stop == '.';
+  stop += has_point;
+  const size_t decimals = take_digits();
+  if (whole_digits > 0 && whole_digits + decimals < kPowersOfTen.size() &&
+      (stop == end || (*stop != 'e' && *stop != 'E'))) {
+    const double size = static_cast<double>(static_cast<int64_t>(digits)) / kPowersOfTen[decimals];
+    const bool is_int = !has_point && digits <= uint64_t{std::numeric_limits<int32_t>::max()} + minus;
+    return {size * (1 - 2 * static_cast<int>(minus)), is_int, static_cast<size_t>(stop - begin)};
   }
 
   Number number;

@@ -66,6 +66,11 @@ TEST(Json, RoundsEveryRealCorrectly) {
     values.push_back(value);
     text += fmt::format(values.size() % 3 == 0 ? fmt::runtime(" , {}") : fmt::runtime(",\n{:.25e}"), value);
   }
+  for (int i = 0; i < 20'000; ++i) {
+    const std::string decimal = fmt::format("{:.{}f}", 100 * random.normal(), i % 18);
+    values.push_back(std::stod(decimal));
+    text += "," + decimal;
+  }
   EXPECT_EQ(json(text + "]}")["x"].reals, values);
 }
 
