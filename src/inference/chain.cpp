@@ -37,7 +37,7 @@ Chain::Event Chain::advance(double log_density) {
 
 void Chain::propose_initial_point() {
   const std::span<double> point = request().point;
-  for (double& x : point) x = options_.init_radius * (2 * random_.uniform() - 1);
+  for (double& x : point) x = std::lerp(-options_.init_radius, options_.init_radius, random_.uniform());
   if (set_initial_values_) set_initial_values_(point);
 }
 
