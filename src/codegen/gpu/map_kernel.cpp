@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/system.hpp"
 #include "codegen/gpu/sums.hpp"
 #include "codegen/gpu/team.hpp"
 #include "codegen/gpu/tile.hpp"
@@ -17,9 +16,7 @@ constexpr int64_t kMostRegisters = 48;
 constexpr int64_t kMostSlots = int64_t{1} << 28;
 constexpr int64_t kWorkerMemory = int64_t{1} << 23;  // For all workers of a chain together.
 constexpr int64_t kRowsThatFillDevice = 16384;
-constexpr int kGroupsPerUnit = 16;
-
-int knob(const char* name, int fallback) { return environment(name) ? std::stoi(*environment(name)) : fallback; }
+constexpr int64_t kGroupsPerUnit = 16;
 
 // Where an Accumulate puts a term for an element that other rows add to as well. There are no atomics.
 struct Route {
@@ -43,6 +40,7 @@ class MapKernel {
     find_shared_sites();
     plan_wide_rows();
     for (Node* site : shared_sites_) route(site);
+    tile_.choose_staged();
     choose_groups();
     const Rounds rounds = plan_rounds(context_.plan, reserve_scratch(), scratch_);
     scratch_.commit(context_.plan);
@@ -138,14 +136,10 @@ class MapKernel {
   }
 
   void choose_groups() {
-    int64_t per_unit = knob("KNOB_GROUPS", kGroupsPerUnit);
-    if (!tile_.empty()) {
-      tile_.choose_staged();
-      per_unit = knob("KNOB_TILE_GROUPS", 14);
-    }
     const int64_t useful = wide_parts_.empty() ? ceil_div(rows_, kWorkers) : rows_;
     const int64_t affordable = kWorkerMemory / (kWorkers * (copied_ + arrays_.size) + frame_size_ + 1);
-    groups_ = static_cast<int>(std::max<int64_t>(1, std::min({per_unit * context_.target.units, useful, affordable})));
+    groups_ =
+        static_cast<int>(std::max<int64_t>(1, std::min({kGroupsPerUnit * context_.target.units, useful, affordable})));
   }
 
   // Whether some run of the map may skip some of the site's slots.

@@ -16,6 +16,13 @@ constexpr int64_t kLoadsInFlight = 32;
 
 int64_t columns_of(const Node* data) { return data->args[1]->number; }
 
+// To stage a tile, a thread takes one row of every `lanes`-th column, so that a warp reads adjacent elements.
+Node* staging_row(KernelWriter& w) { return w.b.op(Op::Rem, {w.thread, w.integer(kWorkers)}); }
+Node* staging_column(KernelWriter& w, int64_t k) {
+  return w.b.add(w.b.op(Op::Div, {w.thread, w.integer(kWorkers)}), k * w.lanes);
+}
+int64_t share_of(const KernelWriter& w, const Node* data) { return ceil_div(columns_of(data), w.lanes); }
+
 }  // namespace
 
 Node* slot_of(KernelWriter& w, Translator& translator, std::span<Node* const> loops) {
@@ -97,7 +104,7 @@ bool Tile::has_row_index(const Node* node) const {
          node->indices().size() == 2 && node->indices()[0] == map_ && ir::in_bounds(node->buffer(), node->indices());
 }
 
-int64_t Tile::choose_staged() {
+void Tile::choose_staged() {
   int64_t bytes = captured_ * kCaptureBytes;
   for (const Site& site : sites_) {
     for_each_need(site, [&](Node* need) {
@@ -110,29 +117,44 @@ int64_t Tile::choose_staged() {
       bytes += more;
     });
   }
-  return bytes;
 }
 
-void Tile::stage(KernelWriter& w, Translator& translator, const Staged& staged, Node* first_row) const {
-  ir::Builder& b = w.b;
+void Tile::fetch(KernelWriter& w, Translator& translator, const Staged& staged, Node* first_row, int64_t first,
+                 int64_t end) const {
   const int64_t rows = staged.data->args[0]->number;
-  const int64_t columns = columns_of(staged.data);
-  Node* row_in_tile = b.op(Op::Rem, {w.thread, w.integer(kWorkers)});
-  Node* first_column = b.op(Op::Div, {w.thread, w.integer(kWorkers)});
-  const View source =
-      w.slice(translator.view_of(staged.data).value(), w.at_most(b.add(first_row, row_in_tile), rows - 1), rows);
-  const View target = w.slice(staged.tile, row_in_tile, kColumnPitch);
-  // All loads of a burst come before its stores, so that they wait for memory together.
-  for (int64_t burst = 0; burst < columns; burst += kLoadsInFlight * w.lanes) {
-    std::vector<std::pair<Node*, Node*>> loaded;
-    for (int64_t k = burst; k < std::min(columns, burst + kLoadsInFlight * w.lanes); k += w.lanes) {
-      Node* column = b.add(first_column, k);
-      loaded.emplace_back(column, w.load(source, w.at_most(column, columns - 1)));
+  Node* row = w.at_most(w.b.add(first_row, staging_row(w)), rows - 1);
+  const View source = w.slice(translator.view_of(staged.data).value(), row, rows);
+  for (int64_t k = first; k < end; ++k) {
+    Node* column = w.at_most(staging_column(w, k), columns_of(staged.data) - 1);
+    w.store(staged.fetched, w.integer(k - first), w.load(source, column));
+  }
+}
+
+void Tile::deposit(KernelWriter& w, const Staged& staged, int64_t first, int64_t end) {
+  const View target = w.slice(staged.tile, staging_row(w), kColumnPitch);
+  for (int64_t k = first; k < end; ++k) {
+    Node* column = staging_column(w, k);
+    w.b.branch(w.below(column, columns_of(staged.data)),
+               [&] { w.store(target, column, w.load(staged.fetched, w.integer(k - first))); });
+  }
+}
+
+void Tile::stage(KernelWriter& w, Translator& translator, Node* first_row, bool ahead) const {
+  for (const Staged& staged : staged_) {
+    const int64_t share = share_of(w, staged.data);
+    if (ahead) {
+      deposit(w, staged, 0, share);
+      fetch(w, translator, staged, w.b.add(first_row, int64_t{w.groups} * kWorkers), 0, share);
+      continue;
     }
-    for (const auto& entry : loaded) {
-      b.branch(w.below(entry.first, columns), [&] { w.store(target, entry.first, entry.second); });
+    // All loads of a burst come before its stores, so that they wait for memory together.
+    for (int64_t first = 0; first < share; first += kLoadsInFlight) {
+      const int64_t end = std::min(share, first + kLoadsInFlight);
+      fetch(w, translator, staged, first_row, first, end);
+      deposit(w, staged, first, end);
     }
   }
+  if (!staged_.empty()) w.barrier();
 }
 
 bool Tile::load_staged(KernelWriter& w, Translator& translator, Node* node, Node* row_in_tile) const {
@@ -215,7 +237,17 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std
   const int64_t rows = map_->args[0]->number;
   const int threads = w.context.plan.group_size();
   captured_values_ = w.group_memory(captured_ * threads);
-  for (Staged& staged : staged_) staged.tile = w.group_memory(kColumnPitch * columns_of(staged.data));
+  int64_t shares = 0;
+  for (Staged& staged : staged_) {
+    staged.tile = w.group_memory(kColumnPitch * columns_of(staged.data));
+    staged.fetched = w.thread_memory(Type::Real, std::min(share_of(w, staged.data), kLoadsInFlight));
+    shares += share_of(w, staged.data);
+  }
+  // If the next tile fits in registers, it arrives while the group works on this one.
+  const bool ahead = shares <= kLoadsInFlight;
+  for (const Staged& staged : staged_) {
+    if (ahead) fetch(w, translator, staged, w.times(w.group, kWorkers), 0, share_of(w, staged.data));
+  }
   for (Site& site : sites_) site.sums = w.zeroed(ceil_div(slot_count(site.loops).value(), threads) * w.lanes);
 
   translator.intercept = [&, outer = translator.intercept](Node* node) {
@@ -229,8 +261,7 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std
   };
   w.stride_loop(w.group, w.groups, w.integer(ceil_div(rows, kWorkers)), [&](Node* tile) {
     Node* first_row = w.times(tile, kWorkers);
-    for (const Staged& staged : staged_) stage(w, translator, staged, first_row);
-    if (!staged_.empty()) w.barrier();
+    stage(w, translator, first_row, ahead);
     Node* row = b.add(first_row, w.worker);
     b.branch(w.below(row, rows), [&] { write_row(w.at_most(row, rows - 1)); });
     w.barrier();

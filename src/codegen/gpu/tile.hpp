@@ -16,8 +16,8 @@ class Tile {
   // Takes over an Accumulate of the map, if it has this form and there is room.
   bool adopt(Node* site);
   bool empty() const { return sites_.empty(); }
-  // Chooses the matrices to keep in the group's memory, after the last adopt. Returns the bytes of that memory.
-  int64_t choose_staged();
+  // Chooses the matrices to keep in the group's memory, after the last adopt.
+  void choose_staged();
 
   struct Site {
     Node* node = nullptr;
@@ -43,6 +43,7 @@ class Tile {
   struct Staged {
     Node* data = nullptr;
     View tile;
+    View fetched;  // The thread's share of a tile, on its way there.
   };
 
   bool varies(const Node* node, Node* loop) const;
@@ -50,7 +51,10 @@ class Tile {
   void for_each_need(const Site& site, const std::function<void(Node*)>& visit) const;
   bool has_row_index(const Node* node) const;
 
-  void stage(KernelWriter& w, Translator& translator, const Staged& staged, Node* first_row) const;
+  void fetch(KernelWriter& w, Translator& translator, const Staged& staged, Node* first_row, int64_t first,
+             int64_t end) const;
+  static void deposit(KernelWriter& w, const Staged& staged, int64_t first, int64_t end);
+  void stage(KernelWriter& w, Translator& translator, Node* first_row, bool ahead) const;
   bool load_staged(KernelWriter& w, Translator& translator, Node* node, Node* row_in_tile) const;
   Node* capture_element(KernelWriter& w, Translator& translator, const Capture& capture, Node* row_in_tile,
                         Node* lane) const;
