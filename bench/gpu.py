@@ -12,13 +12,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gpu_models import Data, gp_data, logistic_data, multilevel_data, numpyro_model, write_json
+from gpu_models import numpyro_model, write_json
+from models.make_data import Data, simulate
 
 HERE = Path(__file__).resolve().parent
 TOLERANCE = 1e-8
@@ -29,15 +29,15 @@ GRADIENTS_PER_LOOP = 20
 class Case:
     kind: str
     programs: list[str]
-    simulate: Callable[[int], Data]
     rows: int
+    other_sizes: list[int]
     parameters: int
 
 
 CASES = [
-    Case("logistic", ["logistic_glm", "logistic_loop"], lambda n: logistic_data(n, 100), 1_000_000, 101),
-    Case("multilevel", ["multilevel"], lambda n: multilevel_data(n, 10, 5000, 200), 1_000_000, 5214),
-    Case("gp", ["gp"], gp_data, 2048, 3),
+    Case("logistic", ["logistic_glm", "logistic_loop"], 1_000_000, [100], 101),
+    Case("multilevel", ["multilevel"], 1_000_000, [10, 5000, 200], 5214),
+    Case("gp", ["gp"], 2048, [], 3),
 ]
 
 
@@ -54,7 +54,6 @@ def numpyro_seconds(kind: str, data: Data, chains: int) -> float:
     start = initialize_model(jax.random.key(0), numpyro_model, model_args=(kind, sizes | arrays)).param_info.z
     flat, unflatten = ravel_pytree(start)
 
-    @jax.jit
     def run(points: Any, arrays: Any) -> Any:
         def energy(point: Any) -> Any:
             return potential_energy(numpyro_model, (kind, sizes | arrays), {}, unflatten(point))
@@ -66,10 +65,11 @@ def numpyro_seconds(kind: str, data: Data, chains: int) -> float:
         return jax.lax.fori_loop(0, GRADIENTS_PER_LOOP, step, (points, jax.numpy.zeros(chains)))
 
     points = jax.device_put(np.random.default_rng(2).uniform(-0.1, 0.1, (chains, len(flat))))
+    compiled = jax.jit(run)
     times = []
     for _ in range(8):
         begin = time.perf_counter()
-        jax.block_until_ready(run(points, arrays))
+        jax.block_until_ready(compiled(points, arrays))
         times.append(time.perf_counter() - begin)
     return statistics.median(times[1:]) / GRADIENTS_PER_LOOP
 
@@ -84,12 +84,12 @@ def difference(ours: Data, reference: Data) -> float:
 
 
 def stanchion(options: argparse.Namespace, command: str, program: str, *arguments: str | Path) -> str:
-    line = [options.stanchion, command, options.models / f"{program}.stan", *arguments]
+    line = [options.stanchion, command, HERE / "models" / f"{program}.stan", *arguments]
     return subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def run_case(case: Case, options: argparse.Namespace, folder: Path) -> bool:
-    data = case.simulate(options.rows or case.rows)
+    data = simulate(case.kind, options.rows or case.rows, *case.other_sizes)
     data_file, points_file = folder / f"{case.kind}.json", folder / "points.json"
     write_json(data, data_file)
     points = np.random.default_rng(2).uniform(-0.1, 0.1, (4, case.parameters)) * np.array([[1], [3], [5], [10]])
@@ -122,7 +122,6 @@ def main() -> int:
     kinds = [case.kind for case in CASES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stanchion", type=Path, default=HERE.parent / "build/release/stanchion")
-    parser.add_argument("--models", type=Path, default=HERE / "models", help="the folder of the Stan programs")
     parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--devices", nargs="*", default=["cuda", "opencl"])
     parser.add_argument("--chains", type=int, default=4)

@@ -1,4 +1,4 @@
-"""The GPU benchmark's models in NumPyro, and their simulated data."""
+"""The GPU benchmark's models in NumPyro, and a quick writer for their data."""
 
 import json
 import multiprocessing
@@ -6,32 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-Data = dict[str, Any]
-
-
-def logistic_data(rows: int, columns: int) -> Data:
-    rng = np.random.default_rng(1)
-    x = rng.standard_normal((rows, columns)).round(6)
-    odds = np.exp(0.3 + x @ rng.standard_normal(columns) / np.sqrt(columns))
-    return {"N": rows, "K": columns, "X": x, "y": rng.binomial(1, odds / (1 + odds))}
-
-
-def multilevel_data(rows: int, columns: int, first: int, second: int) -> Data:
-    rng = np.random.default_rng(1)
-    data: Data = {"N": rows, "K": columns, "X": rng.standard_normal((rows, columns)).round(6)}
-    log_mean = 1 + data["X"] @ rng.normal(0, 0.2, columns)
-    for factor, levels, scale in ((1, first, 0.5), (2, second, 0.3)):
-        level = rng.integers(levels, size=rows)
-        log_mean += rng.normal(0, scale, levels)[level]
-        data |= {f"J{factor}": levels, f"g{factor}": level + 1}
-    return data | {"y": rng.negative_binomial(5, 5 / (5 + np.exp(log_mean)))}
-
-
-def gp_data(rows: int) -> Data:
-    rng = np.random.default_rng(1)
-    x = np.sort(rng.uniform(-10, 10, rows))
-    return {"N": rows, "x": x, "y": rng.normal(np.sin(x) + np.cos(2.3 * x) / 2, 0.3)}
+from models.make_data import Data
 
 
 def elements_as_json(array: Any) -> str:
