@@ -1,0 +1,1 @@
+"""The Stan programs of the benchmarks, and their simulated data."""
