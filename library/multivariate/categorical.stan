@@ -153,7 +153,7 @@ vector nth_vector__(T x, int n) { return rank__(x) == 1 ? to_vector(x) : to_vect
 vector dirichlet_rng(vector alpha) {
   check_each_positive_finite__(alpha, "Prior sample size");
   vector[size(alpha)] log_draws;
-  for (k in 1:size(alpha)) log_draws[k] = log(gamma_rng(alpha[k] + 1, 1)) + log(uniform__()) / alpha[k];
+  for (k in 1:size(alpha)) log_draws[k] = log_gamma_draw__(alpha[k]);
   return softmax(log_draws);
 }
 

@@ -34,9 +34,7 @@ matrix lkj_corr_cholesky_rng(int K, real eta) {
   vector[(K * (K - 1)) %/% 2] y;
   for (j in 1:K - 1) {
     real shape = eta + 0.5 * (K - 1 - j);
-    for (i in j + 1:K) {
-      y[partial_correlation_index__(i, j, K, 1)] = 0.5 * (log_gamma_draw__(shape) - log_gamma_draw__(shape));
-    }
+    for (i in j + 1:K) y[partial_correlation_index__(i, j, K, 1)] = 0.5 * logit_beta_draw__(shape, shape);
   }
   return cholesky_factor_corr_constrain(y, K);
 }
