@@ -25,6 +25,17 @@ double block_work(const Module& module, const Block& block) {
   return work;
 }
 
+// In a scalar function, the dearer side of a branch is there for rare arguments.
+double usual_work(const Module& module, const Block& block) {
+  double work = 0;
+  for (const Node* node : block.nodes) {
+    work += node->op == Op::If
+                ? 1 + std::min(usual_work(module, *node->blocks[0]), usual_work(module, *node->blocks[1]))
+                : estimate_work(module, node);
+  }
+  return work;
+}
+
 // Dense routines take about the largest operand's size times the least of the largest matrix's dimensions.
 double routine_work(const Node* routine) {
   double work = routine->text.empty() ? 100 : 1e5;
@@ -144,7 +155,7 @@ double estimate_work(const Module& module, const Node* node) {
       return (stops_early ? std::min(length, kUnknownLength) : length) * (1 + block_work(module, *node->blocks[0]));
     }
     case Op::If: return 1 + std::max(block_work(module, *node->blocks[0]), block_work(module, *node->blocks[1]));
-    case Op::Call: return estimate_work(module.function(node->name));
+    case Op::Call: return usual_work(module, *module.function(node->name).body);
     case Op::HostCall: return 200;
     case Op::Random: return 20;
     case Op::Routine: return routine_work(node);
