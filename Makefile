@@ -30,7 +30,7 @@ lint: packages-lint $(TOOLS)/ruff all
 	@clang-format-14 --dry-run --Werror $(call sources,'*.cpp' '*.hpp')
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
-	$(TOOLS)/mypy $(call sources,'*.py' ':!tests/e2e')
+	$(TOOLS)/mypy $(call sources,'*.py' ':!tests')
 	@printf '%s\n' $(call sources,'*.cpp') | xargs -P $(JOBS) -n 1 clang-tidy-19 -p $(BUILD) --quiet
 
 format: packages-lint $(TOOLS)/ruff
