@@ -13,6 +13,7 @@ TEST(Checker, TypesExpressions) {
       {"n ^ n", "real"},
       {"v' * v", "real"},
       {"v * v'", "matrix"},
+      {"v' / M[1]", "row_vector"},
       {"x * 2i", "complex"},
       {"M[1]", "matrix"},
       {"M[1, 1]", "row_vector"},

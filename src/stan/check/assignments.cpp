@@ -83,8 +83,7 @@ void Checker::assignment(Stmt& stmt) {
 
   const Type operands[] = {target.type, value.type};
   const std::optional<Match> match = best_match(library_functions(stmt.name), operands);
-  const bool refused = stmt.name == "divide" ? value.type.shape == Shape::Matrix
-                                             : stmt.name.starts_with("elt_") && target.type.is_scalar();
+  const bool refused = stmt.name.starts_with("elt_") && target.type.is_scalar();
   if (!match || refused || match->result != target.type) {
     throw Error(stmt.head, fmt::format("'{}' cannot update {} with {}", text_of(stmt.head), to_string(target.type),
                                        to_string(value.type)));

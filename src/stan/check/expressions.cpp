@@ -89,6 +89,7 @@ Type Checker::variable(const Expr& expr) const {
 
 Type Checker::operation(Expr& expr) {
   const std::vector<Type> types = arguments(expr);
+  if (expr.name == "divide" && types[1].shape == Shape::Matrix && !types[0].is_scalar()) expr.name = "mdivide_right";
   const std::optional<Match> match = best_match(library_functions(expr.name), types);
   if (!match) {
     const std::string second = types.size() > 1 ? " and " + to_string(types[1]) : "";

@@ -96,9 +96,12 @@ void Checker::check_against_library(const FunctionDefinition& function) const {
   std::vector<Type> types;
   for (const Parameter& parameter : function.parameters) types.push_back(parameter.type);
   const std::optional<Match> match = best_match(library_functions(function.name), types);
+  // Stan lists int beside real for its elementwise functions of one argument.
+  const bool listed = match && (match->promotions == 0 || (match->function->annotation == Annotation::Elementwise &&
+                                                           types == std::vector{Type{Scalar::Int}}));
   // A generic or elementwise signature may cover more than Stan's does, so there the program's own function wins.
   const auto is_generic = [](const Parameter& parameter) { return parameter.generic == Generic::Any; };
-  if (match && match->promotions == 0 && match->mapping != Mapping::Elementwise &&
+  if (listed && match->mapping != Mapping::Elementwise &&
       std::ranges::none_of(match->function->parameters, is_generic)) {
     throw Error(function.span,
                 fmt::format("Stan already has '{}{}'; choose another name", function.name, type_list(types)));
