@@ -69,7 +69,8 @@ class Lowering {
   Lowering(const Program& program, const Constants& constants, ir::Function& function);
 
   ir::Builder b;
-  Node* target = nullptr;  // Null where increments are ignored.
+  Node* target = nullptr;     // Null where increments are ignored.
+  bool higher_order = false;  // The code will be differentiated more than once.
 
   Frame& frame() { return frames_.back(); }
 
