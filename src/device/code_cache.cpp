@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uintmax_t kDefaultCapacity = uintmax_t{256} << 20;
+constexpr uintmax_t kDefaultCapacity = uintmax_t{128} << 20;
 constexpr std::string_view kExtension = ".code";
 constexpr size_t kDigestLength = 32;
 
@@ -60,7 +60,8 @@ std::string CodeCache::get(std::string_view target, std::string_view source,
   const std::string code = compile();
   try {
     write_file_atomically(path, checksum(key, code) + code);
-    trim();
+    // Listing the folder is slow, so it is done about once for every sixteenth of the capacity written.
+    if (std::stoull(key.substr(0, 12), nullptr, 16) % capacity_bytes_ < 16 * code.size()) trim();
   } catch (const Error&) {
   } catch (const fs::filesystem_error&) {
   }

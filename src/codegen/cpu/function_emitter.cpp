@@ -30,6 +30,7 @@ Value Program::add_function(const std::string& name, llvm::Type result, std::vec
   unit_.add_attribute(function, "min-legal-vector-width", "512");
   unit_.add_attribute(function, "prefer-vector-width", "512");
   unit_.add_attribute(function, "probe-stack", "inline-asm");
+  unit_.add_attribute(function, "frame-pointer", "all");  // Without one, spilled vectors are not aligned.
   return function;
 }
 

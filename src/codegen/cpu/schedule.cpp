@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "codegen/llvm/facts.hpp"
+#include "base/system.hpp"
 #include "ir/analysis.hpp"
 
 namespace stanchion::codegen::cpu {
@@ -172,7 +173,7 @@ class Scheduler {
 
     // Several registers at a time hide the latency of long chains, and read whole runs of cache lines.
     int registers = 1;
-    if (share >= kDominant && size <= kLargestDoubled && !scatters(lanes)) registers = lanes.prefetched.empty() ? 2 : 4;
+    if (share >= kDominant && size <= kLargestDoubled && !scatters(lanes)) registers = lanes.prefetched.empty() ? std::stoi(environment("XR").value_or("2")) : std::stoi(environment("XRP").value_or("4"));
     while (registers > 1 && trips < 6.0 * registers * choice.width) registers /= 2;
     if (registers > 1) lanes = VectorLoop(loop, registers * choice.width, instructions_);
     lanes.hot = share >= kHot && runs * trips >= 64;

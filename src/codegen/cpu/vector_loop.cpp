@@ -52,6 +52,7 @@ void VectorLoop::classify_buffers() {
 
 void VectorLoop::plan_sum(const ir::Node* accumulate, const InstructionSet& instructions) {
   constexpr int64_t kLargestBytes = 32 << 10;
+  constexpr int64_t kLongestAtFullWidth = 4;
   const ir::Node* buffer = accumulate->buffer();
   const bool lanes_may_meet = variation.memory_step(accumulate).value_or(0) == 0;
   if (!lanes_may_meet || !only_accumulated.contains(buffer) || (buffer->rank() > 0 && !ir::static_size(buffer))) return;
@@ -67,7 +68,9 @@ void VectorLoop::plan_sum(const ir::Node* accumulate, const InstructionSet& inst
   const auto position = std::ranges::find_if(sums, same) - sums.begin();
   if (position == std::ssize(sums)) {
     if (sum.size != 1) {
-      sum.width = std::min(width, instructions.width);
+      if (sum.size > kLongestAtFullWidth || variation.memory_step(accumulate) != 0) {
+        sum.width = std::min(width, instructions.width);
+      }
       // Each element costs as much to clear and to total as one Accumulate saves.
       double runs = expected_trips(loop) / sum.width;
       for (const ir::Node* outer = accumulate->parent->owner; outer != loop; outer = outer->parent->owner) {
