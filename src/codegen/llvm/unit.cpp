@@ -8,7 +8,7 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
-#include <chrono>
+#include <ctime>
 #include <mutex>
 #include <vector>
 
@@ -38,9 +38,8 @@ LLVMAttributeRef attribute(LLVMContextRef context, std::string_view name, uint64
   return LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(name.data(), name.size()), value);
 }
 
-double milliseconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-}
+// Of processor time, which a busy machine does not stretch.
+double milliseconds_since(std::clock_t start) { return 1e3 * (std::clock() - start) / CLOCKS_PER_SEC; }
 
 }  // namespace
 
@@ -126,7 +125,7 @@ Value Unit::new_alias_tag() {
 }
 
 std::string Unit::compile(const char* passes, Output output) {
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   // LLVM would end the process on meeting a malformed module.
   char* message = nullptr;
   const bool malformed = LLVMVerifyModule(module_, LLVMReturnStatusAction, &message);
