@@ -10,7 +10,7 @@ namespace stanchion::codegen::cpu {
 
 InstructionSet host_instruction_set() {
   static constexpr std::array<InstructionSet, 3> kLevels{
-      {{"sse2", "x86-64", 2}, {"avx2", "x86-64-v3", 4}, {"avx512", "x86-64-v4", 8}}};
+      {{"sse2", "x86-64", 2, 16}, {"avx2", "x86-64-v3", 4, 16}, {"avx512", "x86-64-v4", 8, 32}}};
   const InstructionSet best = kLevels[__builtin_cpu_supports("x86-64-v4")   ? 2
                                       : __builtin_cpu_supports("x86-64-v3") ? 1
                                                                             : 0];

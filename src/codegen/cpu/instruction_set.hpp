@@ -9,6 +9,7 @@ struct InstructionSet {
   std::string_view name;
   std::string_view processor;  // LLVM's name.
   int width;                   // Reals in a register.
+  int registers;
 
   bool is_avx512() const { return width == 8; }
 };

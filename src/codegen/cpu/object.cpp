@@ -8,7 +8,8 @@ namespace {
 
 // The IR arrives simplified and vectorised, so little is left for LLVM but to turn memory into registers.
 constexpr const char* kPasses =
-    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg)";
+    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,"
+    "loop-simplify,loop-load-elim,dse,instcombine<no-verify-fixpoint>,simplifycfg)";
 constexpr const char* kQuickPasses = "function(mem2reg)";
 
 }  // namespace

@@ -16,6 +16,10 @@ using ir::Op;
 
 // Costs are in simple instructions.
 constexpr double kLoopCost = 2;
+constexpr double kVectorLoopCost = 6;
+constexpr double kCarriedLatency = 10;  // An inner loop usually waits for a sum from its last iteration.
+constexpr double kCallLatency = 1;      // In runs of the callee, whose long chains overlap only in part.
+constexpr double kStreamCost = 6;       // For each jump to another column of a large matrix.
 constexpr double kVectorEntryCost = 10;  // Mostly the wait for a vector load after scalar stores.
 constexpr double kReductionCost = 8;
 constexpr double kCallCost = 30;
@@ -24,13 +28,12 @@ constexpr double kRecursive = 1e6;
 
 // Shares of the whole function's cost.
 constexpr double kHot = 0.03;
-constexpr double kDominant = 0.15;
 
 // Sizes are in nodes.
 constexpr double kAlwaysInlined = 12;
 constexpr double kLargestInlined = 300;
 constexpr double kLargestPeeled = 50;
-constexpr double kLargestDoubled = 500;
+constexpr double kWideningBudget = 1200;
 constexpr double kUnrollBudget = 32;
 constexpr double kHotUnrollBudget = 320;
 constexpr int64_t kMostUnrolledTrips = 16;
@@ -63,19 +66,22 @@ class Scheduler {
 
   double cost(const ir::Node* node, const VectorLoop* lanes) {
     const bool varying = lanes && lanes->variation.is_varying(node);
+    const double copies = varying ? registers(lanes->width) : 1;
     const bool diverges = lanes && !node->blocks.empty() && lanes->variation.diverges(node);
     switch (node->op) {
-      case Op::For:
+      case Op::For: {
         if (!lanes) return choose(node).cost;
-        return (diverges ? 1.5 : 1) * expected_trips(node) * (kLoopCost + cost(*node->blocks[0], lanes));
+        const double iteration = std::max(kLoopCost + cost(*node->blocks[0], lanes), kCarriedLatency);
+        return (diverges ? 1.5 : 1) * expected_trips(node) * iteration;
+      }
       case Op::If: return 2 + (diverges ? 1 : 0.5) * (cost(*node->blocks[0], lanes) + cost(*node->blocks[1], lanes));
       case Op::Load:
       case Op::Store:
       case Op::Accumulate: return (lanes ? access_cost(node, *lanes) : 1) + (node->op == Op::Accumulate);
       case Op::Div:
       case Op::Rem:
-      case Op::Sqrt: return varying ? 12 : 8;
-      case Op::Call: return callee(node).cost;
+      case Op::Sqrt: return copies * (varying ? 12 : 8);
+      case Op::Call: return (copies + kCallLatency) * callee(node).cost;
       case Op::HostCall: return kHostCallCost * (varying ? lanes->width : 1);
       case Op::Random: return 40;
       case Op::Routine: {
@@ -83,33 +89,46 @@ class Scheduler {
         for (const ir::Node* arg : node->args) work += arg->is_buffer() ? ir::static_size(arg).value_or(0) : 0;
         return work;
       }
-      default: return node->is_buffer() || node->op == Op::Reverse || node->op == Op::Linearized ? 0 : 1;
+      default: return node->is_buffer() || node->op == Op::Reverse || node->op == Op::Linearized ? 0 : copies;
     }
   }
 
+  int registers(int width) const { return std::max(1, width / instructions_.width); }
+
   double access_cost(const ir::Node* access, const VectorLoop& lanes) const {
     const auto step = lanes.variation.memory_step(access);
-    const bool local = lanes.variation.is_local(access->buffer());
-    if (step == 0 && (local || access->op == Op::Load || lanes.sum_of.contains(access))) return 1;
-    if (step == 0 && access->op == Op::Accumulate) return kReductionCost;
-    if (step == 1 && !local) return 1;
+    const bool per_lane = lanes.variation.is_varying(access->buffer());
+    const int copies = registers(lanes.width);
+    if (step == 0 && (per_lane || lanes.sum_of.contains(access))) return copies;
+    if (step == 0 && (access->op == Op::Load || lanes.variation.is_local(access->buffer()))) return 1;
+    if (step == 0 && access->op == Op::Accumulate) return copies + kReductionCost;
+    if (step == 1 && !per_lane) return copies + (lanes.prefetched.contains(access) ? kStreamCost : 0);
     if (access->op != Op::Load) return 3.0 * lanes.width;
-    return !local && is_small_table(access->buffer(), instructions_) ? 4 : 2.0 * lanes.width;
+    return !per_lane && is_small_table(access->buffer(), instructions_) ? 4 * copies : 2.0 * lanes.width;
+  }
+
+  double cost(const VectorLoop& lanes) {
+    const llvm::Extent extent = llvm::extent_of(lanes.loop->args[0]);
+    const double exact = expected_trips(lanes.loop) / lanes.width;
+    const double vectors = extent.least == extent.most ? std::ceil(exact) : exact + 0.5;
+    double totals = 0;
+    double held = 0;  // Registers.
+    for (const PrivateSum& sum : lanes.sums) {
+      totals += sum.size * (kReductionCost + registers(sum.width));
+      if (sum.width == lanes.width && sum.size <= kLongestAtFullWidth) held += sum.size * registers(sum.width);
+    }
+    const double spills = 2 * std::max(0.0, held - instructions_.registers / 2);
+    return kVectorEntryCost + totals + vectors * (kVectorLoopCost + spills + cost(*lanes.loop->blocks[0], &lanes));
   }
 
   Choice choose(const ir::Node* loop) {
     if (const auto known = choices_.find(loop); known != choices_.end()) return known->second;
-    const double trips = expected_trips(loop);
     const llvm::Extent extent = llvm::extent_of(loop->args[0]);
     const bool is_short = extent.least == extent.most && extent.most <= 4;
-    Choice best{trips * ((is_short ? 0 : kLoopCost) + cost(*loop->blocks[0], nullptr)), 1};
+    Choice best{expected_trips(loop) * ((is_short ? 0 : kLoopCost) + cost(*loop->blocks[0], nullptr)), 1};
     if (!in_callee_ && can_vectorize(loop)) {
       const int width = std::min<uint64_t>(instructions_.width, std::bit_ceil<uint64_t>(extent.most));
-      const VectorLoop lanes(loop, width, instructions_);
-      const double vectors = extent.least == extent.most ? std::ceil(trips / width) : trips / width + 0.5;
-      double total = kVectorEntryCost + vectors * (kLoopCost + cost(*loop->blocks[0], &lanes));
-      for (const PrivateSum& sum : lanes.sums) total += kReductionCost * sum.size;
-      if (total < best.cost) best = {total, width};
+      if (const double total = cost(VectorLoop(loop, width, instructions_)); total < best.cost) best = {total, width};
     }
     return choices_[loop] = best;
   }
@@ -171,24 +190,20 @@ class Scheduler {
     VectorLoop lanes(loop, choice.width, instructions_);
     const double size = decide(*loop->blocks[0], runs * std::ceil(trips / choice.width), &lanes);
 
-    // Several registers at a time hide the latency of long chains, and read whole runs of cache lines.
-    int registers = 1;
-    if (share >= kDominant && size <= kLargestDoubled && !scatters(lanes)) registers = lanes.prefetched.empty() ? std::stoi(environment("XR").value_or("2")) : std::stoi(environment("XRP").value_or("4"));
-    while (registers > 1 && trips < 6.0 * registers * choice.width) registers /= 2;
-    if (registers > 1) lanes = VectorLoop(loop, registers * choice.width, instructions_);
+    // Several registers at a time hide the latency of long chains, and share the scalar work.
+    for (double best = choice.cost; lanes.width >= instructions_.width;) {
+      const int wanted = 2 * registers(lanes.width);
+      if (wanted > instructions_.registers / 4 || wanted * size > kWideningBudget) break;
+      VectorLoop wider(loop, 2 * lanes.width, instructions_);
+      const double total = cost(wider);
+      if (share * (best - total) < std::stod(environment("XG").value_or("0.04")) * choice.cost) break;
+      best = total;
+      lanes = std::move(wider);
+    }
     lanes.hot = share >= kHot && runs * trips >= 64;
     lanes.peeled = lanes.hot && size <= kLargestPeeled && trips >= 4.0 * lanes.width;
     schedule.vector_loops.emplace(loop, std::move(lanes));
     return size;
-  }
-
-  // Whether the loop has accesses that go lane by lane.
-  bool scatters(const VectorLoop& lanes) const {
-    bool found = false;
-    llvm::walk_executed(*lanes.loop->blocks[0], [&](const ir::Node* node) {
-      found = found || (node->is_access() && access_cost(node, lanes) > kReductionCost);
-    });
-    return found;
   }
 
   const ir::Module& module_;

@@ -52,7 +52,6 @@ void VectorLoop::classify_buffers() {
 
 void VectorLoop::plan_sum(const ir::Node* accumulate, const InstructionSet& instructions) {
   constexpr int64_t kLargestBytes = 32 << 10;
-  constexpr int64_t kLongestAtFullWidth = 4;
   const ir::Node* buffer = accumulate->buffer();
   const bool lanes_may_meet = variation.memory_step(accumulate).value_or(0) == 0;
   if (!lanes_may_meet || !only_accumulated.contains(buffer) || (buffer->rank() > 0 && !ir::static_size(buffer))) return;

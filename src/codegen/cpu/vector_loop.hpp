@@ -9,6 +9,9 @@
 
 namespace stanchion::codegen::cpu {
 
+// A longer private sum is one register wide, however wide its loop.
+inline constexpr int64_t kLongestAtFullWidth = 4;
+
 // Each lane's own total for a part of a buffer, added to the buffer after the loop.
 struct PrivateSum {
   const ir::Node* buffer;

@@ -9,6 +9,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <ctime>
+#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -54,6 +55,8 @@ void initialize() {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    const char* options[] = {"stanchion"}; setenv("XLLVM", "", 0);
+    { std::vector<const char*> v{options[0]}; for (char* t = strtok(getenv("XLLVM"), " "); t; t = strtok(nullptr, " ")) v.push_back(t); LLVMParseCommandLineOptions(v.size(), v.data(), nullptr); }
   });
 }
 
