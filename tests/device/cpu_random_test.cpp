@@ -12,9 +12,10 @@ class LoopWriter {
   explicit LoopWriter(uint64_t seed) : random_(seed, 7) {}
 
   std::string write() {
-    text_ = "%table = alloc real(5, 5)  %sums = alloc real(5, 5) order=[1, 0]  %own = alloc real(N)"
-            "%a = for(5) { %b = for(5) { %c = sub(%a, %b)  %d = to_real(%c)  store(%table, %a, %b, %d)"
-            "store(%sums, %a, %b, 0.0) } }  %e = for(N) { store(%own, %e, 1.0) }  %outer = rem(%n, 5)";
+    text_ =
+        "%table = alloc real(5, 5)  %sums = alloc real(5, 5) order=[1, 0]  %own = alloc real(N)"
+        "%a = for(5) { %b = for(5) { %c = sub(%a, %b)  %d = to_real(%c)  store(%table, %a, %b, %d)"
+        "store(%sums, %a, %b, 0.0) } }  %e = for(N) { store(%own, %e, 1.0) }  %outer = rem(%n, 5)";
     text_ += fmt::format(" %i = for({}) parallel {{", chance(3) ? "%n" : "N");
     Scope scope{{"2.0"}, {"1", "%outer", value("load(%g, %i)")}, {}};
     scope.reals.push_back(value("to_real(%i)"));
@@ -26,7 +27,7 @@ class LoopWriter {
  private:
   struct Scope {
     std::vector<std::string> reals;
-    std::vector<std::string> indices;  // Below 5.
+    std::vector<std::string> indices;                  // Below 5.
     std::vector<std::pair<std::string, bool>> locals;  // And whether each is an array.
   };
 
@@ -71,7 +72,8 @@ class LoopWriter {
         return;
       }
       case 2:
-        scope.indices.push_back(value(fmt::format("rem({}, 5)", value(fmt::format("add({}, {})", index, chance(2) ? "%i" : second)))));
+        scope.indices.push_back(
+            value(fmt::format("rem({}, 5)", value(fmt::format("add({}, {})", index, chance(2) ? "%i" : second)))));
         scope.reals.push_back(value(fmt::format("to_real({})", scope.indices.back())));
         return;
       case 3: {

@@ -1,6 +1,5 @@
 #include "codegen/cpu/object.hpp"
 
-#include "base/system.hpp"
 #include "codegen/cpu/function_emitter.hpp"
 
 namespace stanchion::codegen::cpu {
@@ -18,8 +17,7 @@ Object compile(const ir::Function& function, const InstructionSet& instructions,
   llvm::Unit unit({"x86_64-unknown-linux-gnu", std::string(instructions.processor), "", !quick});
   Program program(unit, function, instructions, quick ? Schedule{} : make_schedule(function, instructions));
   program.emit_entry();
-  return {program.memory.arena_bytes,
-          unit.compile(quick ? kQuickPasses : environment("XPASSES").value_or(kPasses).c_str(), llvm::Output::Object)};
+  return {program.memory.arena_bytes, unit.compile(quick ? kQuickPasses : kPasses, llvm::Output::Object)};
 }
 
 }  // namespace stanchion::codegen::cpu

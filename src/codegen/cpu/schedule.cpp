@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "codegen/llvm/facts.hpp"
-#include "base/system.hpp"
 #include "ir/analysis.hpp"
 
 namespace stanchion::codegen::cpu {
@@ -17,9 +16,9 @@ using ir::Op;
 // Costs are in simple instructions.
 constexpr double kLoopCost = 2;
 constexpr double kVectorLoopCost = 6;
-constexpr double kCarriedLatency = 10;  // An inner loop usually waits for a sum from its last iteration.
-constexpr double kCallLatency = 1;      // In runs of the callee, whose long chains overlap only in part.
-constexpr double kStreamCost = 6;       // For each jump to another column of a large matrix.
+constexpr double kCarriedLatency = 10;   // An inner loop usually waits for a sum from its last iteration.
+constexpr double kCallLatency = 1;       // In runs of the callee, whose long chains overlap only in part.
+constexpr double kStreamCost = 6;        // For each jump to another column of a large matrix.
 constexpr double kVectorEntryCost = 10;  // Mostly the wait for a vector load after scalar stores.
 constexpr double kReductionCost = 8;
 constexpr double kCallCost = 30;
@@ -28,6 +27,7 @@ constexpr double kRecursive = 1e6;
 
 // Shares of the whole function's cost.
 constexpr double kHot = 0.03;
+constexpr double kWorthWidening = 0.04;
 
 // Sizes are in nodes.
 constexpr double kAlwaysInlined = 12;
@@ -196,7 +196,7 @@ class Scheduler {
       if (wanted > instructions_.registers / 4 || wanted * size > kWideningBudget) break;
       VectorLoop wider(loop, 2 * lanes.width, instructions_);
       const double total = cost(wider);
-      if (share * (best - total) < std::stod(environment("XG").value_or("0.04")) * choice.cost) break;
+      if (share * (best - total) < kWorthWidening * choice.cost) break;
       best = total;
       lanes = std::move(wider);
     }

@@ -1,7 +1,6 @@
 // The accesses of vector code. A local buffer with a copy for each lane holds the lanes of an element side by side.
 #include <algorithm>
 
-#include "base/system.hpp"
 #include "codegen/cpu/vector_emitter.hpp"
 #include "codegen/llvm/arithmetic.hpp"
 #include "ir/analysis.hpp"
@@ -134,15 +133,14 @@ Value VectorEmitter::look_up(const Memory& table, int64_t size, Value offsets) {
 }
 
 void VectorEmitter::prefetch(const Memory& memory) {
-  const int kAheadBytes = std::stoi(environment("XAHEAD").value_or("512"));
+  constexpr int kAheadBytes = 512;
   const Memory bytes{memory.address, code_.unit().integer(8)};
   const int length = width_ * (memory.element == code_.unit().real() ? 8 : 4);
   for (int line = 0; line < length; line += llvm::kCacheLine) {
     const Value address = code_.at(bytes, code_.integer(kAheadBytes + line)).address;
     // For reading, into the second-level cache, as data.
     code_.intrinsic("llvm.prefetch", {llvm::type_of(address)},
-                    {address, code_.integer(0, 32), code_.integer(std::stoi(environment("XLOC").value_or("2")), 32),
-                     code_.integer(1, 32)});
+                    {address, code_.integer(0, 32), code_.integer(2, 32), code_.integer(1, 32)});
   }
 }
 

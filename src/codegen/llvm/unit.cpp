@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
-#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <ctime>
-#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -55,8 +53,6 @@ void initialize() {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
-    const char* options[] = {"stanchion"}; setenv("XLLVM", "", 0);
-    { std::vector<const char*> v{options[0]}; for (char* t = strtok(getenv("XLLVM"), " "); t; t = strtok(nullptr, " ")) v.push_back(t); LLVMParseCommandLineOptions(v.size(), v.data(), nullptr); }
   });
 }
 
