@@ -4,7 +4,11 @@ real logistic_lpdf(reals y, reals mu, reals sigma) {
   check_finite__(y, "Random variable");
   check_location_scale__(mu, sigma);
   real z = (y - mu) * inv(sigma);
-  return term__(log_inv_logit(z) + log1m_inv_logit(z), y, mu, sigma) - term__(log(sigma), sigma);
+  // With expm1, the derivative keeps its digits around the mode.
+  real drop = expm1_kernel__(-abs__(z));
+  real slope = with_gradient__(sign__(z) * drop / (2 + drop), z, -2 * inv_logit(z) * inv_logit(-z));
+  return term__(with_gradient__(-abs__(z) - 2 * unit_log1p_kernel__(1 + drop), z, slope), y, mu, sigma)
+         - term__(log(sigma), sigma);
 }
 
 real logistic_tail__(real y, real mu, real sigma, int is_upper) {

@@ -53,7 +53,7 @@ real log_von_mises_arc__(real start, real length, real kappa) {
 real von_mises_tail__(real y, real mu, real kappa, int is_upper) {
   check_bounded__(y, -pi(), pi(), "Random variable");
   check_finite__(mu, "Location parameter");
-  check_positive__(kappa, "Scale parameter");
+  check_positive_finite__(kappa, "Scale parameter");
   if (abs__(y) == pi()) return outer_tail__(y < 0, is_upper);
   real mode = mu - 2 * pi() * rint__(mu / (2 * pi()));
   // The arc above y is taken backwards from pi, where the integrand is the same.

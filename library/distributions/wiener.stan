@@ -112,6 +112,7 @@ real full_wiener__(int kind, real y, real alpha, real tau, real beta, real delta
 real wiener_lpdf(reals y, reals alpha, reals tau, reals beta, reals delta) {
   check_wiener__(y, alpha, tau, beta, delta);
   check_positive__(tau, "Nondecision time");
+  if (is_inf(y)) return term__(negative_infinity(), y, alpha, tau, beta, delta);
   return term__(wiener_log_density__(y - tau, alpha, 1 - beta, -delta, 0), y, alpha, tau, beta, delta);
 }
 

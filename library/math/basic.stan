@@ -77,7 +77,7 @@ real two_to_the__(int n) { return from_bits__(shift_left__(n + 1023, 52)); }
   return with_gradient__(rest, x, 1.0, y, rint__((rest - x) / y));
 }
 
-real fma(real x, real y, real z) { return fma__(x, y, z); }
+@componentwise real fma(real x, real y, real z) { return fma__(x, y, z); }
 
 @elementwise real ldexp(real x, int n) {
   int bounded = max__(min__(n, 2200), -2200);

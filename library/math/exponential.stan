@@ -179,7 +179,7 @@ real whole_power__(real x, int n) {
   real base = abs__(x);
   real head = high_half__(log_kernel__(base));
   real y_head = high_half__(y);
-  real exponent = y_head * head;
+  real exponent = select__(is_inf(head), y, y_head) * head;
   real tail = fma__(y, log_remainder__(base, head), (y - y_head) * head);
   real result = long_exp__(exponent, select__(abs__(exponent) < 750, tail, 0.0));
   int is_whole = y == rint__(y);

@@ -5,6 +5,7 @@
 real reduce_huge_angle__(real x, real quarters) {
   real head = quarters;
   real tail = 0;
+  real sign = 1;
   real scaled = x;
   for (i in 1 : 50) {
     scaled *= two_to_the__(-24);
@@ -16,12 +17,12 @@ real reduce_huge_angle__(real x, real quarters) {
       real total = head + term;
       real added = total - head;
       tail += (head - (total - added)) + (term - added);
-      head = total;
+      real half_turns = rint__(0.5 * total);
+      sign = select__(abs__(half_turns) == 1, -sign, sign);
+      head = total - 2 * half_turns;
     }
   }
-  real half_turns = rint__(0.5 * head);
-  real angle = ((head - 2 * half_turns) + tail) * (0.5 * pi());
-  return select__(0.5 * half_turns == rint__(0.5 * half_turns), angle, -angle);
+  return sign * (head + tail) * (0.5 * pi());
 }
 
 // sin(x + quarters pi/2)
