@@ -98,7 +98,9 @@ def test_arguments_are_rejected_as_in_stan(stanchion):
     rejected = {name: "".join("r" if "rejected" in next(results) else "." for _ in trials[name]) for name in trials}
     expected = json.loads(stan_behaviour.RECORD.read_text())["rejected"]
     # Stan refuses beta = 1 here, because its series does not converge there.
-    expected |= dict.fromkeys(["beta_binomial_cdf", "beta_binomial_lcdf", "beta_binomial_lccdf"], expected["beta_binomial_lpmf"])
+    expected |= dict.fromkeys(
+        ["beta_binomial_cdf", "beta_binomial_lcdf", "beta_binomial_lccdf"], expected["beta_binomial_lpmf"]
+    )
     assert rejected == expected
 
 
