@@ -21,6 +21,10 @@ bool remove_dead_stores(ir::Function& function);
 // Moves a buffer into the one loop that uses it, without the dimension that this loop runs over.
 bool contract_buffers(ir::Function& function);
 
+// Uses a buffer in place of its copy, if it is not needed again or neither changes. Not for use before
+// differentiation, where a copy may have an adjoint of its own.
+bool forward_copies(ir::Function& function);
+
 // Turns `x = x + y` into an Accumulate, which does not order the iterations of a loop.
 bool recognize_sums(ir::Function& function);
 
@@ -40,6 +44,10 @@ bool tabulate(ir::Function& function);
 using Executor = std::function<ir::Status(ir::Function&, ir::Environment&)>;
 // Runs the statements that depend on data alone, and makes their results data.
 bool precompute(ir::Function& function, const Executor& execute);
+
+// Replaces the rows of a likelihood by fewer, weighted ones, where the data allow: identical rows merge, and a sum of
+// squared residuals needs only as many rows as it has columns.
+bool compress_rows(ir::Function& function, int target_argument, const Executor& execute);
 
 struct Derivative {
   std::map<int, int> gradient_arguments;  // For each input argument, the argument that gets its gradient.

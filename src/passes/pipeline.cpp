@@ -73,6 +73,7 @@ class Pipeline {
       remove_dead_code(function);
       bool changed = remove_dead_stores(function);
       remove_dead_code(function);
+      if (hoisting == ir::Hoisting::Speculative) changed |= forward_copies(function);
       changed |= contract_buffers(function);
       raise_loops(function);
       if (round < kMaxRounds) {
@@ -94,6 +95,10 @@ class Pipeline {
     }
     if (derivative) {
       if (direct_sums(function, derivative->target_argument)) clean_up(function, hoisting, "directing sums");
+      raise_loops(function);
+      if (options_.execute && compress_rows(function, derivative->target_argument, options_.execute)) {
+        clean_up(function, hoisting, "compressing rows");
+      }
       raise_loops(function);
       differentiate(function, *derivative);
       show(function, "differentiating");
