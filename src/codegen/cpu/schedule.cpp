@@ -15,8 +15,8 @@ using ir::Op;
 
 // Costs are in simple instructions.
 constexpr double kLoopCost = 2;
-constexpr double kVectorLoopCost = 6;
-constexpr double kCarriedLatency = 10;   // An inner loop usually waits for a sum from its last iteration.
+constexpr double kVectorLoopCost = 4;
+constexpr double kCarriedLatency = 10;   // A loop usually waits for a sum from its last iteration.
 constexpr double kCallLatency = 1;       // In runs of the callee, whose long chains overlap only in part.
 constexpr double kStreamCost = 6;        // For each jump to another column of a large matrix.
 constexpr double kVectorEntryCost = 10;  // Mostly the wait for a vector load after scalar stores.
@@ -69,11 +69,7 @@ class Scheduler {
     const double copies = varying ? registers(lanes->width) : 1;
     const bool diverges = lanes && !node->blocks.empty() && lanes->variation.diverges(node);
     switch (node->op) {
-      case Op::For: {
-        if (!lanes) return choose(node).cost;
-        const double iteration = std::max(kLoopCost + cost(*node->blocks[0], lanes), kCarriedLatency);
-        return (diverges ? 1.5 : 1) * expected_trips(node) * iteration;
-      }
+      case Op::For: return lanes ? (diverges ? 1.5 : 1) * sequential_cost(node, lanes) : choose(node).cost;
       case Op::If: return 2 + (diverges ? 1 : 0.5) * (cost(*node->blocks[0], lanes) + cost(*node->blocks[1], lanes));
       case Op::Load:
       case Op::Store:
@@ -91,6 +87,13 @@ class Scheduler {
       }
       default: return node->is_buffer() || node->op == Op::Reverse || node->op == Op::Linearized ? 0 : copies;
     }
+  }
+
+  double sequential_cost(const ir::Node* loop, const VectorLoop* lanes) {
+    const llvm::Extent extent = llvm::extent_of(loop->args[0]);
+    const bool is_short = extent.least == extent.most && extent.most <= 4;  // Likely to be unrolled.
+    const double body = cost(*loop->blocks[0], lanes);
+    return expected_trips(loop) * (is_short ? body : std::max(kLoopCost + body, kCarriedLatency));
   }
 
   int registers(int width) const { return std::max(1, width / instructions_.width); }
@@ -123,11 +126,9 @@ class Scheduler {
 
   Choice choose(const ir::Node* loop) {
     if (const auto known = choices_.find(loop); known != choices_.end()) return known->second;
-    const llvm::Extent extent = llvm::extent_of(loop->args[0]);
-    const bool is_short = extent.least == extent.most && extent.most <= 4;
-    Choice best{expected_trips(loop) * ((is_short ? 0 : kLoopCost) + cost(*loop->blocks[0], nullptr)), 1};
+    Choice best{sequential_cost(loop, nullptr), 1};
     if (!in_callee_ && can_vectorize(loop)) {
-      const int width = std::min<uint64_t>(instructions_.width, std::bit_ceil<uint64_t>(extent.most));
+      const int width = std::min<uint64_t>(instructions_.width, std::bit_ceil<uint64_t>(llvm::extent_of(loop->args[0]).most));
       if (const double total = cost(VectorLoop(loop, width, instructions_)); total < best.cost) best = {total, width};
     }
     return choices_[loop] = best;
