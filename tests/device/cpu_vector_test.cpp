@@ -75,6 +75,29 @@ TEST_P(CpuVector, FollowsStridesAndOrder) {
              "%j = for(N) { %p = load(%a, 1, %j)  %q = load(%b, 2, %j)  %d = sub(%p, %q)  accumulate(%out, %j, %d) }");
 }
 
+TEST_P(CpuVector, RunsBackwards) {
+  const std::string back = "%last = sub(%n, 1)  %back = sub(%last, %i)  %positive = lt(0.0, %v)";
+  check_loop("", back + "accumulate(%out, %back, %v)");
+  check_loop("", back + "if(%positive) { %y = load(%x, %back)  store(%out, %back, %y) }");
+}
+
+TEST_P(CpuVector, JoinsASplitIndex) {
+  for (const std::string order : {"[0, 1]", "[1, 0]"}) {
+    check_loop("%a = alloc real(7, 150) order=" + order + " %p = for(7) { %q = for(150) { store(%a, %p, %q, 0.0) } }",
+               "%row = rem(%i, 7)  %column = div(%i, 7)  accumulate(%a, %row, %column, %v)",
+               R"(%r = for(7) { %s = for(150) { %y = load(%a, %r, %s)  %t = mul(%r, 150)  %u = add(%t, %s)
+                                                store(%out, %u, %y) } })");
+  }
+}
+
+TEST_P(CpuVector, LocalsMayDifferInSize) {
+  check_loop("", R"(%j = load(%g, %i)  %rows = add(%j, 1)  %a = alloc real(%rows, 2)  %same = alloc real(%rows, 2)
+                    store(%same, 0, 1, 3.0)
+                    %k = for(%rows) { %y = load(%m, %i, %k)  store(%a, %k, 0, %v)  store(%a, %k, 1, %y) }
+                    %p = load(%a, %j, 1)  %q = load(%a, 0, 0)  %r = load(%same, 0, 1)  %s = fma(%p, %q, %r)
+                    store(%out, %i, %s))");
+}
+
 TEST_P(CpuVector, InactiveLanesDoNothing) {
   check_loop("", R"(%positive = lt(0.0, %v)  %far = select(%positive, %i, 1000000000000)  %root = sqrt(%v)
                     %j = load(%g, %i)

@@ -7,10 +7,15 @@ namespace stanchion::codegen::cpu {
 
 using ir::Op;
 
+std::optional<int64_t> planned_size(const ir::Node* alloc) {
+  const double limit = ir::static_size(alloc) ? 0x1p30 : 0x1p12;
+  double size = 1;
+  for (const ir::Node* dim : alloc->args) size *= llvm::extent_of(dim).most;
+  return size <= limit ? std::optional<int64_t>(size) : std::nullopt;
+}
+
 bool is_growing(const ir::Node* buffer) {
-  constexpr int64_t kLargestPlanned = int64_t{1} << 30;
-  if (buffer->op != Op::Alloc) return buffer->op == Op::Resizable;
-  return ir::static_size(buffer).value_or(INT64_MAX) > kLargestPlanned;
+  return buffer->op == Op::Resizable || (buffer->op == Op::Alloc && !planned_size(buffer));
 }
 
 Linkage::Linkage(const ir::Function& function) {

@@ -30,7 +30,9 @@ struct Frame {
 inline constexpr char kEntryName[] = "run";
 using Entry = ir::Status (*)(Frame* frame);
 
-// Whether this is a Resizable, or an Alloc that is too large or too uncertain in size to be planned.
+// The most elements that an Alloc can have, if that is small or certain enough to set aside beforehand.
+std::optional<int64_t> planned_size(const ir::Node* alloc);
+// Whether this is any other Alloc, or a Resizable.
 bool is_growing(const ir::Node* buffer);
 
 // The nodes that need something of the host, in an order that follows from the function's text.

@@ -4,7 +4,7 @@
 
 #include "codegen/cpu/vector_emitter.hpp"
 #include "codegen/llvm/facts.hpp"
-#include "ir/analysis.hpp"
+
 
 namespace stanchion::codegen::cpu {
 
@@ -177,7 +177,7 @@ Memory FunctionEmitter::reserve(const void* owner, llvm::Type element, int64_t c
 
 void FunctionEmitter::emit_alloc(const ir::Node* node) {
   std::vector<Value> dims = values(node->args);
-  if (!is_growing(node)) return bind(node, {reserve(node, element_type(node), *ir::static_size(node)), dims});
+  if (!is_growing(node)) return bind(node, {reserve(node, element_type(node), *planned_size(node)), dims});
   make_room(node, dims);
   bind(node, {{slot_address(node), element_type(node), program_.alias_tag(node)}, dims});
 }

@@ -4,7 +4,7 @@
 
 #include "codegen/cpu/abi.hpp"
 #include "codegen/llvm/emitter.hpp"
-#include "ir/analysis.hpp"
+
 
 namespace stanchion::codegen::cpu {
 namespace {
@@ -48,7 +48,7 @@ class Lifetimes {
       const int begin = ++time_;
       if (node->op == ir::Op::Alloc && !is_growing(node)) {
         const int width = lanes && lanes->variation.is_varying(node) ? lanes->width : 1;
-        if (request(node, *ir::static_size(node), width * llvm::element_bytes(node)))
+        if (request(node, *planned_size(node), width * llvm::element_bytes(node)))
           planned_[node] = in_arena.size() - 1;
       }
       for (const ir::Node* arg : node->args) {

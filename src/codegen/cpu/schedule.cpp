@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "codegen/cpu/abi.hpp"
 #include "codegen/llvm/facts.hpp"
 #include "ir/analysis.hpp"
 
@@ -24,6 +25,7 @@ constexpr double kReductionCost = 8;
 constexpr double kCallCost = 30;
 constexpr double kHostCallCost = 200;
 constexpr double kRecursive = 1e6;
+constexpr int64_t kCachedReals = 1 << 15;
 
 // Shares of the whole function's cost.
 constexpr double kHot = 0.03;
@@ -102,10 +104,11 @@ class Scheduler {
     const auto step = lanes.variation.memory_step(access);
     const bool per_lane = lanes.variation.is_varying(access->buffer());
     const int copies = registers(lanes.width);
-    if (step == 0 && (per_lane || lanes.sum_of.contains(access))) return copies;
+    if (step == 0 && per_lane) return copies * (planned_size(access->buffer()) > kCachedReals / lanes.width ? 6 : 1);
+    if (step == 0 && lanes.sum_of.contains(access)) return copies;
     if (step == 0 && (access->op == Op::Load || lanes.variation.is_local(access->buffer()))) return 1;
     if (step == 0 && access->op == Op::Accumulate) return copies + kReductionCost;
-    if (step == 1 && !per_lane) return copies + (lanes.prefetched.contains(access) ? kStreamCost : 0);
+    if (lanes.variation.is_contiguous(access)) return copies + (lanes.prefetched.contains(access) ? kStreamCost : 0);
     if (access->op != Op::Load) return 3.0 * lanes.width;
     return !per_lane && is_small_table(access->buffer(), instructions_) ? 4 * copies : 2.0 * lanes.width;
   }

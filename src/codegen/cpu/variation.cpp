@@ -75,16 +75,21 @@ std::optional<int64_t> Variation::step(const ir::Node* value) const {
 
 std::optional<int64_t> Variation::memory_step(const ir::Node* access) const {
   const ir::Node* buffer = access->buffer();
+  const std::vector<ir::Node*> indices = llvm::joined_indices(access);
   std::optional<int64_t> total = 0;
   std::optional<int64_t> stride = 1;
   for (int position = 0; position < buffer->rank(); ++position) {
     const int d = llvm::dimension_at(buffer, position);
-    if (is_varying(access->indices()[d])) return std::nullopt;
-    total = sum(total, product(step(access->indices()[d]), stride));
+    if (is_varying(indices[d])) return std::nullopt;
+    total = sum(total, product(step(indices[d]), stride));
     stride = buffer->op == Op::Resizable ? std::nullopt : product(stride, ir::constant_int(buffer->args[d]));
   }
   const auto uniform = [&](const ir::Node* index) { return is_uniform(index); };
   return total == 0 && !std::ranges::all_of(access->indices(), uniform) ? std::nullopt : total;
+}
+
+bool Variation::is_contiguous(const ir::Node* access) const {
+  return is_uniform(access->buffer()) && std::abs(memory_step(access).value_or(0)) == 1;
 }
 
 bool Variation::is_local(const ir::Node* buffer) const {

@@ -23,6 +23,9 @@ class Variation {
   // The same for the element that an access touches.
   std::optional<int64_t> memory_step(const ir::Node* access) const;
 
+  // Whether the lanes touch neighbouring elements, upwards or downwards, of a buffer that they share.
+  bool is_contiguous(const ir::Node* access) const;
+
   // Whether the lanes belong to this buffer's scope, so that it is not shared with other iterations.
   bool is_local(const ir::Node* buffer) const;
   // Whether the lanes may take different ways at this If or For.

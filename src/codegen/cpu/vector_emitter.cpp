@@ -5,7 +5,7 @@
 
 #include "codegen/llvm/arithmetic.hpp"
 #include "codegen/llvm/facts.hpp"
-#include "ir/analysis.hpp"
+
 
 namespace stanchion::codegen::cpu {
 
@@ -106,16 +106,14 @@ bool VectorEmitter::emit(const ir::Node* node) {
       if (variation_.is_uniform(node->args[0])) return false;
       emit_check(node);
       return true;
+    case Op::Alloc: emit_alloc(node); return true;
     case Op::Parameter:
     case Op::Linearized: return false;
     default: break;
   }
   if (!variation_.is_varying(node)) return false;
   switch (node->op) {
-    case Op::Alloc:
-      scalar_.bind(node, {scalar_.reserve(node, scalar_.element_type(node), *ir::static_size(node) * width_),
-                          scalar_.values(node->args)});
-      break;
+    
     case Op::Load: scalar_.bind(node, code_.resize(emit_load(node), scalar_.value_type(node->type))); break;
     case Op::Call: scalar_.bind(node, emit_call(node)); break;
     case Op::HostCall: scalar_.bind(node, emit_host_call(node)); break;
@@ -143,7 +141,7 @@ bool VectorEmitter::is_cheaper_than_a_branch(const ir::Block& block) const {
            if (!node->is_access()) return llvm::is_arithmetic(node) || node->op == Op::Linearized;
            if (plan_ && plan_->sum_of.contains(node)) return plan_->sums[plan_->sum_of.at(node)].size == 1;
            if (variation_.is_local(node->buffer())) return node->indices().empty();
-           return variation_.memory_step(node) == 1 || (node->op == Op::Load && node->indices().empty());
+           return variation_.is_contiguous(node) || (node->op == Op::Load && node->indices().empty());
          });
 }
 

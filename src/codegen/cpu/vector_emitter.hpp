@@ -38,8 +38,11 @@ class VectorEmitter {
   Value emit_host_call(const ir::Node* node);
 
   // Memory, in vector_memory.cpp.
+  void emit_alloc(const ir::Node* node);
   Value emit_load(const ir::Node* access);
   void emit_write(const ir::Node* access);
+  Memory lowest_element(const ir::Node* access);
+  Value in_memory_order(const ir::Node* access, Value lanes);
   Memory local_row(const ir::Node* access);
   Value offsets(const ir::Node* access);
   Value lane_value(const ir::Node* node, int lane);

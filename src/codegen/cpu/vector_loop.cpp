@@ -88,7 +88,7 @@ bool can_vectorize(const ir::Node* loop) {
   if (!possible) return false;
   llvm::walk_executed(*loop->blocks[0], [&](const ir::Node* node) {
     if (node->op == Op::Routine || node->op == Op::Print || node->op == Op::Random || node->op == Op::Resize ||
-        is_growing(node) || (node->op == Op::Alloc && ir::static_size(node) > kLargestLocal)) {
+        is_growing(node) || (node->op == Op::Alloc && planned_size(node) > kLargestLocal)) {
       possible = false;
     }
   });

@@ -3,20 +3,29 @@
 
 #include "codegen/cpu/vector_emitter.hpp"
 #include "codegen/llvm/arithmetic.hpp"
+#include "codegen/llvm/facts.hpp"
 #include "ir/analysis.hpp"
 
 namespace stanchion::codegen::cpu {
 
 using ir::Op;
 
+// Lanes may differ in the dimensions that they ask for, so all get the largest.
+void VectorEmitter::emit_alloc(const ir::Node* node) {
+  std::vector<Value> dims;
+  for (const ir::Node* dim : node->args) dims.push_back(code_.integer(llvm::extent_of(dim).most));
+  const int64_t count = planned_size(node).value() * (variation_.is_varying(node) ? width_ : 1);
+  scalar_.bind(node, {scalar_.reserve(node, scalar_.element_type(node), count), dims});
+}
+
 Value VectorEmitter::emit_load(const ir::Node* access) {
   const auto step = variation_.memory_step(access);
   const bool per_lane = variation_.is_varying(access->buffer());
   if (per_lane && step == 0) return code_.load(local_row(access), width_);
-  if (!per_lane && step == 1) {
-    const Memory first = scalar_.element(access);
+  if (variation_.is_contiguous(access)) {
+    const Memory first = lowest_element(access);
     if (plan_ && plan_->prefetched.contains(access)) prefetch(first);
-    return code_.load(first, width_, mask_);
+    return in_memory_order(access, code_.load(first, width_, in_memory_order(access, mask_)));
   }
 
   const Memory memory = scalar_.buffer(access->buffer()).memory;
@@ -49,9 +58,12 @@ void VectorEmitter::emit_write(const ir::Node* access) {
   if (plan_ && plan_->sum_of.contains(access)) return add_to_sum(access, plan_->sum_of.at(access), value, mask);
 
   const auto addends = [&] { return code_.select(mask, value, code_.neutral(llvm::type_of(value))); };
-  if (!per_lane && step == 1) {
-    const Memory first = scalar_.element(access);
-    return code_.store(first, adds ? code_.add(code_.load(first, width_, mask_), addends()) : value, mask_);
+  if (variation_.is_contiguous(access)) {
+    const Memory first = lowest_element(access);
+    const Value active = in_memory_order(access, mask_);
+    if (!adds) return code_.store(first, in_memory_order(access, value), active);
+    const Value old = code_.load(first, width_, active);
+    return code_.store(first, code_.add(old, in_memory_order(access, mask == mask_ ? value : addends())), active);
   }
   if (adds && step == 0) return code_.accumulate(scalar_.element(access), code_.fold(addends(), 1));
 
@@ -70,6 +82,14 @@ void VectorEmitter::emit_write(const ir::Node* access) {
   } else {
     add_by_lane(memory, all, addends(), offset_of);
   }
+}
+
+Memory VectorEmitter::lowest_element(const ir::Node* access) {
+  return code_.at(scalar_.element(access), code_.integer(variation_.memory_step(access) == 1 ? 0 : 1 - width_));
+}
+
+Value VectorEmitter::in_memory_order(const ir::Node* access, Value lanes) {
+  return !lanes || variation_.memory_step(access) == 1 ? lanes : code_.reverse(lanes);
 }
 
 Memory VectorEmitter::local_row(const ir::Node* access) {

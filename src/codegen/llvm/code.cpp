@@ -149,6 +149,12 @@ Value Code::slice(Value vector, int first, int width) {
   return width == 1 ? lane(vector, first) : shuffle(vector, LLVMGetPoison(type_of(vector)), first, width);
 }
 
+Value Code::reverse(Value vector) {
+  const int width = width_of(vector);
+  const Value order = subtract(splat(integer(width - 1, 32), width), sequence(width, 1, 32));
+  return LLVMBuildShuffleVector(builder_, vector, LLVMGetPoison(type_of(vector)), order, "");
+}
+
 Value Code::concatenate(std::vector<Value> vectors) {
   for (size_t count = vectors.size(); count > 1; count /= 2) {
     for (size_t k = 0; k < count / 2; ++k) {

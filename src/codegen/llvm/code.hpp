@@ -72,6 +72,7 @@ class Code {
   Value lane(Value vector, int index);
   Value from_lanes(const std::vector<Value>& lanes);
   Value slice(Value vector, int first, int width);
+  Value reverse(Value vector);
   Value concatenate(std::vector<Value> vectors);
   Value mask_to_bits(Value mask);
   Value bits_to_mask(Value bits, int width);

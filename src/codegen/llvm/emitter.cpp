@@ -21,6 +21,28 @@ int dimension_at(const ir::Node* buffer, int position) {
   return buffer->order.empty() ? position : buffer->order[position];
 }
 
+std::vector<ir::Node*> joined_indices(const ir::Node* access) {
+  static const ir::Node kZero = [] {
+    ir::Node zero;
+    zero.type = ir::Type::Int;
+    return zero;
+  }();
+  const ir::Node* buffer = access->buffer();
+  std::vector<ir::Node*> indices(access->indices().begin(), access->indices().end());
+  if (buffer->op == Op::Resizable) return indices;
+  for (int position = buffer->rank() - 2; position >= 0; --position) {
+    ir::Node*& fast = indices[dimension_at(buffer, position)];
+    ir::Node*& slow = indices[dimension_at(buffer, position + 1)];
+    const int64_t length = ir::constant_int(buffer->args[dimension_at(buffer, position)]).value_or(0);
+    if (length > 0 && fast->op == Op::Rem && slow->op == Op::Div && fast->args[0] == slow->args[0] &&
+        ir::constant_int(fast->args[1]) == length && ir::constant_int(slow->args[1]) == length) {
+      fast = fast->args[0];
+      slow = const_cast<ir::Node*>(&kZero);
+    }
+  }
+  return indices;
+}
+
 Emitter::Emitter(Code& code, const ir::Function& function, std::vector<Value> arguments, bool prefer_32_bits)
     : code_(code),
       function_(function),
@@ -111,7 +133,7 @@ Value Emitter::offset(const ir::Node* node, const std::vector<Value>& indices) {
 }
 
 Memory Emitter::element(const ir::Node* access) {
-  return code_.at(buffer(access->buffer()).memory, offset(access->buffer(), values(access->indices())));
+  return code_.at(buffer(access->buffer()).memory, offset(access->buffer(), values(joined_indices(access))));
 }
 
 }  // namespace stanchion::codegen::llvm

@@ -20,6 +20,10 @@ int element_bytes(const ir::Node* buffer);
 // The dimension that is at this position in memory, counted from the fastest.
 int dimension_at(const ir::Node* buffer, int position);
 
+// Indices for the same element as the access's own. A remainder and a quotient that split one number by the length of
+// a dimension are joined again, so an index may exceed its dimension.
+std::vector<ir::Node*> joined_indices(const ir::Node* access);
+
 class Emitter {
  public:
   // `arguments` are for the function's Parameters.

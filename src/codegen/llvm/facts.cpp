@@ -56,9 +56,10 @@ std::string fingerprint(const ir::Function& function) {
     text += ir::to_string(*part);
     walk_executed(*part->body, [&](const ir::Node* node) {
       if (node->type == ir::Type::Int) text += static_cast<char>('a' + 2 * fits_32_bits(node) + is_non_negative(node));
-      if (node->op != ir::Op::For) return;
-      const Extent trips = extent_of(node->args[0]);
-      text += fmt::format("({},{})", trips.least, trips.most);
+      if (node->op != ir::Op::For && node->op != ir::Op::Alloc) return;
+      for (const ir::Node* count : std::span(node->args).first(node->op == ir::Op::For ? 1 : node->args.size())) {
+        if (count->op != ir::Op::Const) text += fmt::format("({},{})", extent_of(count).least, extent_of(count).most);
+      }
     });
   }
   return text;

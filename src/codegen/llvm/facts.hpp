@@ -12,7 +12,8 @@ namespace stanchion::codegen::llvm {
 bool fits_32_bits(const ir::Node* integer);
 bool is_non_negative(const ir::Node* integer);
 
-// Bounds on a loop's count. Exact for a constant; otherwise rounded outwards, so that similar data share code.
+// Bounds on a loop's count or an Alloc's dimension. Exact for a constant; otherwise rounded outwards, so that similar
+// data share code.
 struct Extent {
   int64_t least = 0;
   int64_t most = 0;
