@@ -5,7 +5,6 @@
 #include "codegen/cpu/vector_emitter.hpp"
 #include "codegen/llvm/facts.hpp"
 
-
 namespace stanchion::codegen::cpu {
 
 using ir::Op;

@@ -5,7 +5,6 @@
 #include "codegen/cpu/abi.hpp"
 #include "codegen/llvm/emitter.hpp"
 
-
 namespace stanchion::codegen::cpu {
 namespace {
 
@@ -48,8 +47,7 @@ class Lifetimes {
       const int begin = ++time_;
       if (node->op == ir::Op::Alloc && !is_growing(node)) {
         const int width = lanes && lanes->variation.is_varying(node) ? lanes->width : 1;
-        if (request(node, *planned_size(node), width * llvm::element_bytes(node)))
-          planned_[node] = in_arena.size() - 1;
+        if (request(node, *planned_size(node), width * llvm::element_bytes(node))) planned_[node] = in_arena.size() - 1;
       }
       for (const ir::Node* arg : node->args) {
         if (const auto found = planned_.find(arg); found != planned_.end()) used_[arg->parent].push_back(found->second);

@@ -131,7 +131,8 @@ class Scheduler {
     if (const auto known = choices_.find(loop); known != choices_.end()) return known->second;
     Choice best{sequential_cost(loop, nullptr), 1};
     if (!in_callee_ && can_vectorize(loop)) {
-      const int width = std::min<uint64_t>(instructions_.width, std::bit_ceil<uint64_t>(llvm::extent_of(loop->args[0]).most));
+      const int width =
+          std::min<uint64_t>(instructions_.width, std::bit_ceil<uint64_t>(llvm::extent_of(loop->args[0]).most));
       if (const double total = cost(VectorLoop(loop, width, instructions_)); total < best.cost) best = {total, width};
     }
     return choices_[loop] = best;

@@ -6,7 +6,6 @@
 #include "codegen/llvm/arithmetic.hpp"
 #include "codegen/llvm/facts.hpp"
 
-
 namespace stanchion::codegen::cpu {
 
 using ir::Op;
@@ -113,7 +112,6 @@ bool VectorEmitter::emit(const ir::Node* node) {
   }
   if (!variation_.is_varying(node)) return false;
   switch (node->op) {
-    
     case Op::Load: scalar_.bind(node, code_.resize(emit_load(node), scalar_.value_type(node->type))); break;
     case Op::Call: scalar_.bind(node, emit_call(node)); break;
     case Op::HostCall: scalar_.bind(node, emit_host_call(node)); break;
