@@ -121,7 +121,7 @@ def run_case(case: Case, options: argparse.Namespace, folder: Path) -> bool:
 def main() -> int:
     kinds = [case.kind for case in CASES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stanchion", type=Path, default=HERE.parent / "build/release/stanchion")
+    parser.add_argument("--stanchion", default=HERE.parent / "build/release/stanchion")
     parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--devices", nargs="*", default=["cuda", "opencl"])
     parser.add_argument("--chains", type=int, default=4)
