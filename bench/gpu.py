@@ -46,9 +46,11 @@ def numpyro_seconds(kind: str, data: Data, chains: int) -> float:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
     from jax.flatten_util import ravel_pytree
+    from numpyro import enable_validation
     from numpyro.infer.util import initialize_model, potential_energy
 
     jax.config.update("jax_enable_x64", True)
+    enable_validation(False)
     sizes = {name: value for name, value in data.items() if isinstance(value, int)}
     arrays = {name: jax.device_put(value) for name, value in data.items() if name not in sizes}
     start = initialize_model(jax.random.key(0), numpyro_model, model_args=(kind, sizes | arrays)).param_info.z

@@ -29,7 +29,8 @@ def write_json(data: Data, path: Path) -> None:
 def numpyro_model(kind: str, data: Data) -> None:
     import jax.numpy as jnp
     import numpyro.distributions as dist
-    from numpyro import sample
+    from jax.scipy.special import gammaln
+    from numpyro import factor, sample
 
     if kind == "gp":
         rho = sample("rho", dist.InverseGamma(5.0, 5.0))
@@ -44,7 +45,10 @@ def numpyro_model(kind: str, data: Data) -> None:
     if kind == "logistic":
         sample("y", dist.Bernoulli(logits=eta), obs=data["y"])
         return
-    for factor in (1, 2):
-        effects = sample(f"z{factor}", dist.Normal().expand([data[f"J{factor}"]]))
-        eta += sample(f"tau{factor}", dist.HalfNormal()) * effects[data[f"g{factor}"] - 1]
-    sample("y", dist.NegativeBinomial2(jnp.exp(eta), sample("phi", dist.Gamma(2.0, 0.1))), obs=data["y"])
+    for k in (1, 2):
+        effects = sample(f"z{k}", dist.Normal().expand([data[f"J{k}"]]))
+        eta += sample(f"tau{k}", dist.HalfNormal()) * effects[data[f"g{k}"] - 1]
+    # Written out, which is faster than NumPyro's NegativeBinomial2.
+    phi, y = sample("phi", dist.Gamma(2.0, 0.1)), data["y"]
+    terms = gammaln(y + phi) - gammaln(phi) - gammaln(y + 1.0) + phi * jnp.log(phi) + y * eta
+    factor("y", jnp.sum(terms - (y + phi) * jnp.logaddexp(eta, jnp.log(phi))))

@@ -63,7 +63,7 @@ double core_seconds(const gpu::Part& part, const Load& load) {
 class CostModel {
  public:
   CostModel(const ir::Function& gradient, int chains, double evaluations)
-      : function_(gpu::flatten(gradient)), chains_(chains), evaluations_(evaluations) {}
+      : function_(gradient), chains_(chains), evaluations_(evaluations) {}
 
   double on_cpu() const {
     double seconds = 0;
@@ -77,7 +77,8 @@ class CostModel {
   double on_gpu(double flops, bool dense) const {
     double seconds = kRoundTripSeconds;
     double uploaded = 0;
-    for (const gpu::Part& part : gpu::partition(function_, {.dense = dense})) {
+    const ir::Function flat = gpu::flatten(function_, dense);
+    for (const gpu::Part& part : gpu::partition(flat, {.dense = dense})) {
       const Load load = load_of(*function_.module, part);
       seconds += part_seconds(part, load, flops);
       uploaded = std::max(uploaded, load.data_bytes);
@@ -105,7 +106,7 @@ class CostModel {
     return 2 * kLaunchSeconds + std::max(busy, load.work / rows / gpu::kWorkers / kThreadWork);
   }
 
-  ir::Function function_;
+  const ir::Function& function_;
   double chains_;
   double evaluations_;
 };

@@ -139,6 +139,19 @@ TEST_F(GpuPlacement, DenseRoutinesRunBetweenKernels) {
   EXPECT_EQ(run(*program, {at[2]})[0], results[2]);
 }
 
+TEST_F(GpuPlacement, ProductsNeedNoLibrary) {
+  add_reals({3000, 7});
+  define(35, R"(
+    %x = data real(3000, 7)
+    %b = alloc real(5, 7) %fit = alloc real(3000, 5) %back = alloc real(7, 5)
+    %k = for(7) parallel { %c = for(5) parallel { %c7 = mul(%c, 7) %at = add(%c7, %k) %v = load(%p, %at) store(%b, %c, %k, %v) } }
+    routine(%fit, %x, %b, 0, 1) name=gemm number=1
+    routine(%back, %x, %fit, 1, 0) name=gemm number=1
+    %i = for(35) parallel { %row = rem(%i, 7) %column = div(%i, 7) %w = load(%back, %row, %column) store(%g, %i, %w) })");
+  EXPECT_LACKS(steps(), "segment");
+  expect_agreement();
+}
+
 TEST_F(GpuPlacement, WhatOnlyTheHostCanDoRunsThere) {
   add_reals({5000});
   define(2, R"(

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/gpu/shapes.hpp"
+#include "codegen/gpu/partition.hpp"
 #include "ir/analysis.hpp"
 #include "ir/builder.hpp"
 
@@ -11,6 +11,7 @@ namespace {
 
 constexpr int64_t kLargeMap = 2048;
 constexpr int64_t kMostUnrolled = 16;
+constexpr double kLargeProduct = 30000;
 
 bool has_large_map(Node* construct) {
   bool found = false;
@@ -51,9 +52,52 @@ bool has_unplanned_buffer(const Node* branch) {
   });
 }
 
+// The routine "gemm" as maps, with a long dimension outermost.
+void write_product(ir::Builder& b, std::span<Node* const> operands) {
+  Node* product = operands[0];
+  const auto indices = [](const Node* matrix, Node* i, Node* j) {
+    std::vector<Node*> both{i, j};
+    both.resize(matrix->rank());
+    return both;
+  };
+  const auto is_transposed = [&](int factor) { return is_set(operands[factor + 2]); };
+  const auto entry = [&](int factor, Node* i, Node* j) {
+    if (is_transposed(factor)) std::swap(i, j);
+    return b.load(operands[factor], indices(operands[factor], i, j));
+  };
+  const auto term = [&](Node* i, Node* j, Node* k) {
+    Node* left = entry(1, i, k);
+    return b.mul(left, entry(2, k, j));
+  };
+  const auto map = [&](int64_t count, const std::function<void(Node*)>& body) {
+    b.loop(b.integer(count), body, nullptr, true);
+  };
+  const int64_t rows = matrix_length(product, 0);
+  const int64_t columns = matrix_length(product, 1);
+  const int64_t inner = matrix_length(operands[1], is_transposed(1) ? 0 : 1);
+  const auto for_each_entry = [&](const std::function<void(Node*, Node*)>& body) {
+    if (columns < kWorkers) return map(rows, [&](Node* i) { map(columns, [&](Node* j) { body(i, j); }); });
+    map(columns, [&](Node* j) { map(rows, [&](Node* i) { body(i, j); }); });
+  };
+
+  if (inner > rows * columns && rows * columns <= kLargeMap) {
+    for_each_entry([&](Node* i, Node* j) { b.store(product, indices(product, i, j), b.real(0)); });
+    map(inner, [&](Node* k) {
+      for_each_entry([&](Node* i, Node* j) { b.accumulate(product, indices(product, i, j), term(i, j, k)); });
+    });
+    return;
+  }
+  for_each_entry([&](Node* i, Node* j) {
+    Node* sum = b.alloc(Type::Real);
+    b.store(sum, {}, b.real(0));
+    map(inner, [&](Node* k) { b.accumulate(sum, {}, term(i, j, k)); });
+    b.store(product, indices(product, i, j), b.load(sum));
+  });
+}
+
 class Flattener : public ir::Cloner {
  public:
-  using Cloner::Cloner;
+  Flattener(ir::Builder& builder, bool has_dense) : Cloner(builder), has_dense_(has_dense) {}
 
   // Puts the block's statements into the top block, to run if the condition holds.
   void lift(const ir::Block& block, Node* condition, int64_t copies) {
@@ -86,6 +130,10 @@ class Flattener : public ir::Cloner {
       Node* own = (*this)(node->args[0]);
       lift(*node->blocks[0], b.op(Op::And, {condition, own}), copies);
       lift(*node->blocks[1], b.op(Op::And, {condition, b.op(Op::Not, {own})}), copies);
+    } else if (!has_dense_ && ir::constant_int(condition) == 1 && dense_kind(node) == Dense::Kind::Gemm &&
+               ir::estimate_work(*b.function().module, node) > kLargeProduct) {
+      b.span = node->span;
+      write_product(b, (*this)(node->args));
     } else if (ir::constant_int(condition) == 1 || node->is_pure() || node->is_buffer()) {
       clone(node);
     } else if (is_fixed_loop(node) && node->parallel) {
@@ -102,14 +150,16 @@ class Flattener : public ir::Cloner {
       bind(node, b.load(cell));
     }
   }
+
+  bool has_dense_;
 };
 
 }  // namespace
 
-ir::Function flatten(const ir::Function& function) {
+ir::Function flatten(const ir::Function& function, bool has_dense) {
   ir::Function result(*function.module, function.name);
   ir::Builder builder(result, ir::Hoisting::None);
-  Flattener(builder).lift(*function.body, builder.boolean(true), 1);
+  Flattener(builder, has_dense).lift(*function.body, builder.boolean(true), 1);
   return result;
 }
 

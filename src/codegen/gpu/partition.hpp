@@ -31,5 +31,8 @@ std::optional<std::vector<Node*>> team_sums(Node* map, const std::unordered_set<
 void append(std::vector<Part>& parts, Part::Kind kind, Node* statement);
 
 std::optional<Dense::Kind> dense_kind(const Node* routine);
+// Of the operands of such a routine.
+inline int64_t matrix_length(const Node* buffer, int d) { return d < buffer->rank() ? buffer->args[d]->number : 1; }
+inline bool is_set(const Node* flag) { return flag->number != 0 || flag->real != 0; }
 
 }  // namespace stanchion::codegen::gpu

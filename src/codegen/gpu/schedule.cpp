@@ -83,10 +83,10 @@ Dense make_dense(const Layout& layout, const Node* routine) {
   Dense dense{dense_kind(routine).value(), routine->name};
   for (const Node* operand : routine->args) {
     if (!operand->is_buffer()) {
-      dense.flags.push_back(operand->number != 0 || operand->real != 0);
+      dense.flags.push_back(is_set(operand));
       continue;
     }
-    const auto dim = [&](int d) { return d < operand->rank() ? static_cast<int>(operand->args[d]->number) : 1; };
+    const auto dim = [&](int d) { return static_cast<int>(matrix_length(operand, d)); };
     const Place place = layout.at(operand);
     dense.operands.push_back({place.storage, place.offset, dim(0), dim(1)});
   }
@@ -112,7 +112,7 @@ Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& ta
   Plan plan;
   plan.lanes = std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(target.chains))), kMaxLanes);
   plan.chains = static_cast<int>(ceil_div(target.chains, plan.lanes)) * plan.lanes;
-  const ir::Function function = flatten(gradient);
+  const ir::Function function = flatten(gradient, target.dense);
   const std::vector<Part> parts = partition(function, target);
   const Layout layout = lay_out(function, parts, point_size, plan);
   Context context{*function.module, target, plan, layout};

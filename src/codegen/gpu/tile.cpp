@@ -7,9 +7,9 @@ namespace stanchion::codegen::gpu {
 namespace {
 
 constexpr int64_t kMostIterations = 8192;
-// OpenCL promises a group 32 KiB. Sizes are reckoned for kMaxLanes, so that the batch does not change the schedule.
-constexpr int64_t kTileBytes = 30 * 1024;
+// Sizes are reckoned for kMaxLanes, so that the batch does not change the schedule.
 constexpr int64_t kCaptureBytes = int64_t{8} * kWorkers * kMaxLanes;
+constexpr int64_t kTileBytes = kGroupBytes - kCaptureBytes;  // The rest is for the sums over the workers.
 // One more than the rows, so that threads which read different columns use different banks.
 constexpr int64_t kColumnPitch = kWorkers + 1;
 constexpr int64_t kLoadsInFlight = 32;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+
 namespace stanchion::codegen::gpu {
 
 KernelWriter::KernelWriter(Context& context, int groups)
@@ -51,6 +53,7 @@ View KernelWriter::thread_memory(Type type, std::optional<int64_t> size) {
 }
 
 View KernelWriter::group_memory(int64_t size) {
+  group_elements_ += size;
   return {b.make(Op::Alloc, Type::Real, {integer(std::max<int64_t>(size, 1))}, {.number = 1}), integer(0)};
 }
 
@@ -99,8 +102,9 @@ void KernelWriter::barrier() { b.make(Op::Barrier, Type::Void, {}); }
 
 void KernelWriter::sum_over_workers(const View& values, int64_t count, const std::function<void(Node*, Node*)>& take) {
   constexpr int64_t kAtOnce = 8;
-  const int64_t width = std::min(count, kAtOnce);
-  if (width == 0) return;
+  if (count == 0) return;
+  const int64_t room = (kGroupBytes / 8 - group_elements_) / context.plan.group_size();
+  const int64_t width = std::clamp<int64_t>(room, 1, std::min(count, kAtOnce));
   Node*& memory = workspaces_[width];
   // Inside a loop, the workspace belongs to that loop's block.
   if (!memory || memory->parent != b.block()) memory = group_memory(width * kWorkers * lanes).memory;
@@ -122,6 +126,8 @@ void KernelWriter::sum_over_workers(const View& values, int64_t count, const std
 }
 
 void Scratch::commit(Plan& plan) {
+  // Tables of positions have 32 bits.
+  if (size > std::numeric_limits<int32_t>::max()) throw Limitation({}, "a loop with this many partial sums on a GPU");
   if (size > 0) storage = plan.add({.name = "scratch", .size = size, .lanes = plan.lanes});
 }
 

@@ -9,6 +9,9 @@
 
 namespace stanchion::codegen::gpu {
 
+// OpenCL promises a group this much memory.
+inline constexpr int64_t kGroupBytes = int64_t{32} * 1024;
+
 // What every kernel of a plan is written against.
 struct Context {
   ir::Module& module;
@@ -63,6 +66,7 @@ class KernelWriter {
   Node* address(const View& view, Node* element);
 
   Kernel kernel_;
+  int64_t group_elements_ = 0;
   std::map<int, Node*> arguments_;
   std::map<int64_t, Node*> workspaces_;
 
