@@ -102,7 +102,11 @@ std::optional<int64_t> static_size(const Node* buffer) {
 bool in_bounds(const Node* buffer, std::span<Node* const> indices) {
   if (buffer->op == Op::Resizable || buffer->op == Op::Adjoint) return false;
   for (size_t d = 0; d < indices.size(); ++d) {
-    if (indices[d]->range.low < 0 || decide_comparison(Op::Lt, indices[d], buffer->args[d]) != true) return false;
+    Node zero;
+    zero.type = Type::Int;
+    zero.range = {0, 0, false};
+    if (decide_comparison(Op::Le, &zero, indices[d]) != true) return false;
+    if (decide_comparison(Op::Lt, indices[d], buffer->args[d]) != true) return false;
   }
   return true;
 }

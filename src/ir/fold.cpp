@@ -83,6 +83,9 @@ Node* fold_real(Builder& b, Op op, Node* x, Node* y) {
     case Op::Add:
     case Op::Sub:
       if (is_real(y, 0)) return x;
+      if (op == Op::Add && x == y && x->op == Op::Mul && is_const(x->args[1]) && std::abs(x->args[1]->real) < 1e100) {
+        return b.mul(x->args[0], b.real(2 * x->args[1]->real));
+      }
       if (y->op == Op::Neg) return b.op(op == Op::Add ? Op::Sub : Op::Add, {x, y->args[0]});
       return op == Op::Add && x->op == Op::Neg ? b.sub(y, x->args[0]) : nullptr;
     case Op::Mul:

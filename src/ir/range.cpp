@@ -78,14 +78,43 @@ Range unchecked_range(const Module& module, const Node& node) {
   }
 }
 
-// Whether a + slack <= b for all values. Beyond intervals, this knows that a loop's index is below its count.
-bool surely_at_most(Node* a, int64_t slack, Node* b) {
-  if (a->range.high + static_cast<double>(slack) <= b->range.low) return true;
+// Whether a + slack <= b for all values. Beyond intervals, this knows that a loop's index is below its count, and
+// follows sums, differences and extremes a few steps.
+bool surely_at_most(Node* a, double slack, Node* b, int steps = 4) {
+  if (a->range.high + slack <= b->range.low) return true;
   const Shifted left = as_shifted(a);
   const Shifted right = as_shifted(b);
-  if (!left.base) return false;
-  if (left.base == right.base) return left.offset + slack <= right.offset;
-  return left.base->op == Op::For && surely_at_most(left.base->args[0], slack + left.offset - 1, b);
+  if (left.base == right.base) return static_cast<double>(left.offset) + slack <= static_cast<double>(right.offset);
+  if (steps == 0 || !is_finite(a->range) || !is_finite(b->range)) {
+    const bool is_index = left.base && left.base->op == Op::For;
+    return is_index && steps > 0 &&
+           surely_at_most(left.base->args[0], slack + static_cast<double>(left.offset) - 1, b, steps - 1);
+  }
+  const auto below_b = [&](Node* x, double extra) {
+    return surely_at_most(x, slack + static_cast<double>(left.offset) + extra, b, steps - 1);
+  };
+  const auto above_a = [&](Node* y, double extra) {
+    return surely_at_most(a, slack - static_cast<double>(right.offset) - extra, y, steps - 1);
+  };
+  const auto x = [&](int k) { return left.base->args[k]; };
+  const auto y = [&](int k) { return right.base->args[k]; };
+  bool proved = false;
+  switch (left.base ? left.base->op : Op::Const) {
+    case Op::For: {
+      const bool clamped = x(0)->op == Op::Max && x(0)->args[1]->range.high <= 0;
+      proved = below_b(x(0), -1) || (clamped && below_b(x(0)->args[0], -1));
+      break;
+    }
+    case Op::Add: proved = below_b(x(0), x(1)->range.high) || below_b(x(1), x(0)->range.high); break;
+    case Op::Sub: proved = below_b(x(0), -x(1)->range.low); break;
+    case Op::Min: proved = below_b(x(0), 0) || below_b(x(1), 0); break;
+    case Op::Max: proved = below_b(x(0), 0) && below_b(x(1), 0); break;
+    default: break;
+  }
+  if (proved || !right.base) return proved;
+  if (right.base->op == Op::Max) return above_a(y(0), 0) || above_a(y(1), 0);
+  return right.base->op == Op::Sub &&
+         surely_at_most(y(1), a->range.high + slack - static_cast<double>(right.offset), y(0), steps - 1);
 }
 
 }  // namespace

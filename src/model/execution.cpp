@@ -54,11 +54,13 @@ std::unique_ptr<ir::Module> optimize(const ir::Module& lowered, const std::optio
   return passes::run_pipeline(lowered, stan::lower::kEntry, options);
 }
 
-Failure find_failure(const ir::Module& lowered, std::span<void* const> arguments, Random* random) {
+Failure Lowered::find_failure(std::span<void* const> arguments, Random* random) const {
+  std::call_once(prepared_, [&] {
+    finished_ = passes::run_pipeline(*module_, stan::lower::kEntry, {.optimize = false, .keep_messages = true});
+    interpreter_ = ir::interpret(finished_->function(stan::lower::kEntry));
+  });
   ir::Environment environment{.random = random, .receive = [](std::span<const ir::Operand>) {}};
-  const auto module = passes::run_pipeline(lowered, stan::lower::kEntry, {.optimize = false, .keep_messages = true});
-  const ir::Status status =
-      ir::interpret(module->function(stan::lower::kEntry))->instantiate()->run(arguments, environment);
+  const ir::Status status = interpreter_->instantiate()->run(arguments, environment);
   return {status, std::move(environment.message), environment.span};
 }
 

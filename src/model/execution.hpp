@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "ir/runtime.hpp"
 #include "passes/pipeline.hpp"
@@ -24,7 +25,20 @@ struct Failure {
   SourceSpan span;
 };
 
-// Runs the lowered code, which has the messages that optimised code lacks, without repeating its prints.
-Failure find_failure(const ir::Module& lowered, std::span<void* const> arguments, Random* random);
+// Lowered code. It has the messages that optimised code lacks, so it is run again to explain a failure.
+class Lowered {
+ public:
+  explicit Lowered(std::unique_ptr<ir::Module> module) : module_(std::move(module)) {}
+  const ir::Module& module() const { return *module_; }
+
+  // Does not repeat the prints. May be called from several threads.
+  Failure find_failure(std::span<void* const> arguments, Random* random) const;
+
+ private:
+  std::unique_ptr<ir::Module> module_;
+  mutable std::once_flag prepared_;
+  mutable std::unique_ptr<ir::Module> finished_;
+  mutable std::unique_ptr<ir::Executable> interpreter_;
+};
 
 }  // namespace stanchion::model

@@ -13,12 +13,12 @@ namespace {
 
 class CompiledGradient : public Gradient {
  public:
-  CompiledGradient(const ir::Module& lowered, size_t point_size, const DeviceRequest& request, const Options& options)
+  CompiledGradient(const Lowered& lowered, size_t point_size, const DeviceRequest& request, const Options& options)
       : lowered(lowered),
         point_size(point_size),
         request(request),
         options(options),
-        module(optimize(lowered, passes::Derivative{{{0, 1}}, 2}, true, options.optimize)),
+        module(optimize(lowered.module(), passes::Derivative{{{0, 1}}, 2}, true, options.optimize)),
         function(module->function(stan::lower::kEntry)) {
     device::Choice choice = device::choose_device(function, request.device, request.chains, request.evaluations);
     device = std::move(choice.device);
@@ -40,7 +40,7 @@ class CompiledGradient : public Gradient {
     throw Error(environment.span, environment.message);
   }
 
-  const ir::Module& lowered;
+  const Lowered& lowered;
   size_t point_size;
   DeviceRequest request;
   const Options& options;
@@ -112,16 +112,16 @@ std::unique_ptr<Evaluator> CompiledGradient::evaluator() const {
 
 }  // namespace
 
-std::unique_ptr<Gradient> compile_gradient(const ir::Module& lowered, size_t point_size, const DeviceRequest& request,
+std::unique_ptr<Gradient> compile_gradient(const Lowered& lowered, size_t point_size, const DeviceRequest& request,
                                            const Options& options) {
   return std::make_unique<CompiledGradient>(lowered, point_size, request, options);
 }
 
-Failure find_failure_at(const ir::Module& lowered, std::span<const double> point) {
+Failure find_failure_at(const Lowered& lowered, std::span<const double> point) {
   std::vector<double> copy = padded(point.size());
   std::vector<double> target = padded(1);
   std::ranges::copy(point, copy.begin());
-  return find_failure(lowered, std::array<void*, 3>{copy.data(), nullptr, target.data()}, nullptr);
+  return lowered.find_failure(std::array<void*, 3>{copy.data(), nullptr, target.data()}, nullptr);
 }
 
 }  // namespace stanchion::model

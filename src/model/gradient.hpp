@@ -8,10 +8,10 @@
 namespace stanchion::model {
 
 // `lowered` is SpecializedProgram::log_density(). It and the options must outlive the result.
-std::unique_ptr<Gradient> compile_gradient(const ir::Module& lowered, size_t point_size, const DeviceRequest& request,
+std::unique_ptr<Gradient> compile_gradient(const Lowered& lowered, size_t point_size, const DeviceRequest& request,
                                            const Options& options);
 
-Failure find_failure_at(const ir::Module& lowered, std::span<const double> point);
+Failure find_failure_at(const Lowered& lowered, std::span<const double> point);
 
 // Vector code may read past the end of an argument.
 inline std::vector<double> padded(size_t size) { return std::vector<double>(size + ir::kPadding / sizeof(double)); }

@@ -24,19 +24,19 @@ constexpr double kExpectedDraws = 4000;
   throw InternalError("optimised code failed where the program does not");
 }
 
-void run_once(const ir::Module& lowered, std::span<void* const> arguments, const SpecializedProgram::Receiver& receive,
+void run_once(const Lowered& lowered, std::span<void* const> arguments, const SpecializedProgram::Receiver& receive,
               const Options& options) {
-  const auto module = optimize(lowered, {}, false, options.optimize);
+  const auto module = optimize(lowered.module(), {}, false, options.optimize);
   Random random(options.seed, 0);
   Random again = random;
   ir::Environment environment{&random, options.print, receive};
   if (make_executable(module->function(kEntry), 1)->instantiate()->run(arguments, environment) != ir::Status::Ok) {
-    report(find_failure(lowered, arguments, &again), environment);
+    report(lowered.find_failure(arguments, &again), environment);
   }
 }
 
 struct DrawCode {
-  std::unique_ptr<ir::Module> lowered;
+  std::optional<Lowered> lowered;
   std::unique_ptr<ir::Module> module;
   std::unique_ptr<ir::Executable> executable;
 };
@@ -58,7 +58,7 @@ class CompiledWriter : public DrawWriter {
     std::string message;
     if (instance_->run(arguments, environment_) != ir::Status::Ok) {
       std::ranges::fill(columns_, std::numeric_limits<double>::quiet_NaN());
-      const Failure failure = find_failure(*code_.lowered, arguments, &(random = before));
+      const Failure failure = code_.lowered->find_failure(arguments, &(random = before));
       if (failure.status == ir::Status::Fatal) report(failure, environment_);
       if (failure.status == ir::Status::Rejected) message = describe(failure.span, "rejected", failure.message);
     }
@@ -84,12 +84,14 @@ struct Model::State {
   State(stan::Program source, io::Data data, Options chosen)
       : options(with_debug_switches(std::move(chosen))),
         program(std::move(source), std::move(data), host_functions(),
-                [this](const ir::Module& lowered, const auto& receive) { run_once(lowered, {}, receive, options); }),
+                [this](std::unique_ptr<ir::Module> module, const auto& receive) {
+                  run_once(Lowered(std::move(module)), {}, receive, options);
+                }),
         log_density(program.log_density()) {}
 
   Options options;
   SpecializedProgram program;
-  std::unique_ptr<ir::Module> log_density;
+  Lowered log_density;
   std::once_flag draw_compiled;
   DrawCode draw;
 };
@@ -104,14 +106,14 @@ const std::vector<std::string>& Model::column_names() const { return state_->pro
 const std::vector<bool>& Model::column_is_int() const { return state_->program.column_is_int(); }
 
 std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request) const {
-  return compile_gradient(*state_->log_density, unconstrained_size(), request, state_->options);
+  return compile_gradient(state_->log_density, unconstrained_size(), request, state_->options);
 }
 
 std::unique_ptr<DrawWriter> Model::draw_writer() const {
   DrawCode& code = state_->draw;
   std::call_once(state_->draw_compiled, [&] {
-    code.lowered = state_->program.draw();
-    code.module = optimize(*code.lowered, {}, true, state_->options.optimize);
+    code.lowered.emplace(state_->program.draw());
+    code.module = optimize(code.lowered->module(), {}, true, state_->options.optimize);
     const ir::Function& function = code.module->function(kEntry);
     code.executable = state_->options.optimize ? make_executable(function, kExpectedDraws) : ir::interpret(function);
   });
@@ -121,12 +123,12 @@ std::unique_ptr<DrawWriter> Model::draw_writer() const {
 void Model::unconstrain(const io::Data& values, std::span<double> point) const {
   std::vector<double> result = padded(point.size());
   std::ranges::copy(point, result.begin());
-  run_once(*state_->program.unconstrain(values), std::array<void*, 1>{result.data()}, {}, state_->options);
+  run_once(Lowered(state_->program.unconstrain(values)), std::array<void*, 1>{result.data()}, {}, state_->options);
   std::copy_n(result.begin(), point.size(), point.begin());
 }
 
 std::string Model::explain_rejection(std::span<const double> point) const {
-  const Failure failure = find_failure_at(*state_->log_density, point);
+  const Failure failure = find_failure_at(state_->log_density, point);
   if (failure.status == ir::Status::Ok)
     return "the point was rejected, but only just: a check failed by a rounding error";
   return describe(failure.span, "rejected", failure.message);

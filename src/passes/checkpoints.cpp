@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/range.hpp"
+
 namespace stanchion::passes {
 namespace {
 
@@ -30,9 +32,10 @@ bool overwrites(const Node* write, const Node* load, const std::vector<int>& ord
     for (size_t d = 0; d < read.size(); ++d) {
       const ir::Shifted from = ir::as_shifted(read[d]);
       const ir::Shifted to = ir::as_shifted(written[d]);
+      if (to.base == *loop && ir::decide_comparison(Op::Lt, read[d], written[d]) == true) return false;
       if (from.base == *loop && to.base == *loop) lead = to.offset - from.offset;
     }
-    if (lead != 0) return !lead || *lead < 0;
+    if (lead != 0) return true;
   }
   return order[write->id] > order[load->id];
 }

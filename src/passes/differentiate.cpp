@@ -145,8 +145,9 @@ class Differentiator : public Rewriter {
     if (needed && needs_reverse(construct)) {
       const std::vector<bool> feeds = feeding_writes(construct, *level.block);
       ir::walk(construct, [&](Node* node) {
-        if ((node->op != Op::Call && node->op != Op::HostCall) || !feeds[node->id] || node->type != ir::Type::Real)
-          return;
+        const bool slow = (node->op == Op::Div || node->op == Op::Sqrt) && !construct->parallel;
+        if (!(slow || node->op == Op::Call || node->op == Op::HostCall) || !feeds[node->id]) return;
+        if (node->type != ir::Type::Real) return;
         double iterations = 1;
         for (const Block* inner = node->parent; inner != level.block; inner = inner->owner->parent) {
           if (inner->owner->op == Op::For) iterations *= inner->owner->args[0]->range.high;

@@ -25,6 +25,15 @@ bool contract_buffers(ir::Function& function);
 // differentiation, where a copy may have an adjoint of its own.
 bool forward_copies(ir::Function& function);
 
+// Lets calls of a routine on the same operands share one result.
+bool share_routines(ir::Function& function);
+
+// Takes out of a sequential loop, into maps, the work that its recurrence does not involve.
+bool split_recurrences(ir::Function& function);
+
+// Gives a buffer of varying size its largest size, if that is small, so that SIMD lanes and GPU threads can have it.
+void bound_buffers(ir::Function& function);
+
 // Turns `x = x + y` into an Accumulate, which does not order the iterations of a loop.
 bool recognize_sums(ir::Function& function);
 

@@ -73,7 +73,10 @@ class Pipeline {
       remove_dead_code(function);
       bool changed = remove_dead_stores(function);
       remove_dead_code(function);
-      if (hoisting == ir::Hoisting::Speculative) changed |= forward_copies(function);
+      if (hoisting == ir::Hoisting::Speculative) {
+        changed |= forward_copies(function);
+        changed |= share_routines(function);
+      }
       changed |= contract_buffers(function);
       raise_loops(function);
       if (round < kMaxRounds) {
@@ -105,6 +108,11 @@ class Pipeline {
       clean_up(function, ir::Hoisting::Speculative, "the last clean-up");
     }
     raise_loops(function);
+    if (options_.execute && split_recurrences(function))
+      clean_up(function, ir::Hoisting::Speculative, "splitting recurrences");
+    raise_loops(function);
+    bound_buffers(function);
+    remove_dead_code(function);
   }
 
   const ir::Module& source_;

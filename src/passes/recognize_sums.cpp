@@ -33,9 +33,7 @@ bool recognize_sums(ir::Function& function) {
         ir::walk(*between, [&](const Node* node) { overwritten |= writes(node, (*store)->buffer()); });
       }
       if (overwritten) continue;
-      Node* zero = function.new_node(Op::Const, (*old)->type);
-      zero->range = {0, 0, false};
-      *old = zero;
+      *old = new_constant(function, (*old)->type, 0);
       (*store)->op = Op::Accumulate;
       changed = true;
     }

@@ -14,6 +14,11 @@ void Rewriter::commit() {
   source = std::move(draft);
 }
 
+Node* new_constant(ir::Function& function, ir::Type type, double value) {
+  ir::Builder b(function);
+  return type == ir::Type::Real ? b.real(value) : b.integer(static_cast<int64_t>(value));
+}
+
 std::vector<int> count_uses(const ir::Function& function) {
   std::vector<int> uses(function.node_count());
   ir::walk(*function.body, [&](const Node* node) {

@@ -33,6 +33,9 @@ class Rewriter : protected Draft, public ir::Cloner {
   ir::Function& source;
 };
 
+// For a pass that edits in place, without a builder.
+Node* new_constant(ir::Function& function, ir::Type type, double value);
+
 // How often each node, by id, is an argument.
 std::vector<int> count_uses(const ir::Function& function);
 

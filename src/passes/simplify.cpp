@@ -25,6 +25,15 @@ double unrolled_size(const Node* node, bool calls_allowed) {
   return node->args.size() == 1 && count <= kMaxUnrolledCount ? std::max(count, 1.0) * size : kNever;
 }
 
+// If a loop runs over a flattened matrix, and divides its index to find the row and column: the number of rows.
+int64_t flattened_rows(const Node* loop, int64_t count) {
+  for (const Node* node : loop->blocks[0]->nodes) {
+    const int64_t rows = node->op == Op::Rem && node->args[0] == loop ? ir::constant_int(node->args[1]).value_or(0) : 0;
+    if (rows > 1 && count > rows && count % rows == 0) return rows;
+  }
+  return 0;
+}
+
 class Simplifier : public Rewriter {
  public:
   Simplifier(ir::Function& function, ir::Hoisting hoisting)
@@ -39,6 +48,13 @@ class Simplifier : public Rewriter {
       case Op::Accumulate: return write(node);
       case Op::For: return loop(node);
       case Op::If: return branch(node);
+      case Op::Div:
+      case Op::Rem:
+        if (const auto at = positions_.find(node->args[0]);
+            at != positions_.end() && ir::constant_int(node->args[1]) == at->second.rows) {
+          return bind(node, node->op == Op::Rem ? at->second.row : at->second.column);
+        }
+        break;
       case Op::Linearized:
         if (primal_only_) return bind(node, (*this)(node->args[0]));
         break;
@@ -63,6 +79,12 @@ class Simplifier : public Rewriter {
   struct Open {
     int depth;
     std::vector<Node*> written;
+  };
+
+  struct Position {
+    int64_t rows;
+    Node* row;
+    Node* column;
   };
 
   std::vector<Node*> written_by(Node* node) {
@@ -144,7 +166,15 @@ class Simplifier : public Rewriter {
     open_.push_back({b.block()->depth + 1, written_by(node)});
     forget(open_.back().written);
     ++loop_depth_;
-    b.loop(count, iteration, flag, node->parallel);
+    if (const int64_t rows = trips ? flattened_rows(node, *trips) : 0) {
+      b.loops(std::array{b.integer(rows), b.integer(*trips / rows)}, [&](Indices at) {
+        positions_[node] = {rows, at[0], at[1]};
+        iteration(b.add(b.mul(at[1], b.integer(rows)), at[0]));
+      });
+      positions_.erase(node);
+    } else {
+      b.loop(count, iteration, flag, node->parallel);
+    }
     --loop_depth_;
     open_.pop_back();
   }
@@ -176,6 +206,7 @@ class Simplifier : public Rewriter {
   int loop_depth_ = 0;
   std::unordered_map<const Node*, std::vector<Known>> known_;
   std::vector<Open> open_;
+  std::unordered_map<const Node*, Position> positions_;  // Of flattened loops.
 };
 
 }  // namespace

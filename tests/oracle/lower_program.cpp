@@ -13,7 +13,8 @@ namespace {
 using namespace stanchion;
 using stan::lower::SpecializedProgram;
 
-void pretend_to_run(const ir::Module& lowered, const SpecializedProgram::Receiver& receive) {
+void pretend_to_run(std::unique_ptr<ir::Module> module, const SpecializedProgram::Receiver& receive) {
+  const ir::Module& lowered = *module;
   model::optimize(lowered, {}, false, true);
   const ir::Node* last = lowered.function(stan::lower::kEntry).body->nodes.back();
   if (last->op != ir::Op::Routine || last->name != "export") return;

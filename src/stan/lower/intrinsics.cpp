@@ -64,7 +64,11 @@ std::optional<Value> Lowering::lower_scalar_intrinsic(const Expr& expr) {
 Node* Lowering::routine_operand(const Value& value) {
   if (value.scalar) return value.scalar;
   const bool usable = value.buffer && value.buffer->order.empty() && is_frozen(value);
-  return usable ? value.buffer : store(b, value).buffer;
+  if (usable) return value.buffer;
+  if (!value.last_copy) return store(b, value).buffer;
+  Node*& copy = *value.last_copy;
+  if (!copy || copy->parent != b.block()) copy = store(b, value).buffer;
+  return copy;
 }
 
 void Lowering::lower_routine(const std::string& name, std::span<const Expr> operands, int64_t outputs,

@@ -69,15 +69,15 @@ struct SpecializedProgram::State {
     return module;
   }
 
-  static void run_if_needed(const ir::Module& module, const Runner& run, const Receiver& receive = {}) {
+  static void run_if_needed(std::unique_ptr<ir::Module> module, const Runner& run, const Receiver& receive = {}) {
     bool needed = false;
-    ir::walk(*module.function(kEntry).body, [&](const Node* node) { needed |= node->op >= Op::Check; });
-    if (needed) run(module, receive);
+    ir::walk(*module->function(kEntry).body, [&](const Node* node) { needed |= node->op >= Op::Check; });
+    if (needed) run(std::move(module), receive);
   }
 
   Layout layout_of(const Stmt& declaration, const Runner& run) const {
     std::vector<int64_t> sizes;
-    const auto module = lower([&](Lowering& lowering) {
+    auto module = lower([&](Lowering& lowering) {
       lowering.b.span = declaration.span;
       std::vector<Node*> nodes;
       collect_sizes(lowering, *declaration.declared, declaration.name, nodes);
@@ -85,7 +85,7 @@ struct SpecializedProgram::State {
       if (!std::ranges::all_of(nodes, [](const Node* node) { return node->op == Op::Const; }))
         export_values(lowering.b, nodes);
     });
-    run_if_needed(*module, run, [&](std::span<const ir::Operand> operands) {
+    run_if_needed(std::move(module), run, [&](std::span<const ir::Operand> operands) {
       for (size_t k = 0; k < sizes.size(); ++k) sizes[k] = *operands[k].ints();
     });
     std::span<const int64_t> remaining = sizes;
@@ -101,14 +101,14 @@ struct SpecializedProgram::State {
     for (const Stmt* declaration : declarations(program, BlockKind::Data)) {
       const Layout layout = layout_of(*declaration, run);
       constants[declaration->name] = read_variable(values, declaration->name, layout, declaration->span, "data", data);
-      run_if_needed(*lower([&](Lowering& lowering) { check_variable(lowering, *declaration); }), run);
+      run_if_needed(lower([&](Lowering& lowering) { check_variable(lowering, *declaration); }), run);
     }
   }
 
   void run_transformed_data(const Runner& run) {
     std::vector<std::pair<std::string, Constant*>> exported;
     Constants results;
-    const auto module = lower([&](Lowering& lowering) {
+    auto module = lower([&](Lowering& lowering) {
       lowering.lower_statements(program.block(BlockKind::TransformedData));
       std::vector<Node*> operands;
       const std::function<void(const std::string&, const Value&, Constant&)> keep = [&](const std::string& name,
@@ -130,7 +130,7 @@ struct SpecializedProgram::State {
       }
       if (!operands.empty()) export_values(lowering.b, std::move(operands));
     });
-    run_if_needed(*module, run, [&](std::span<const ir::Operand> operands) {
+    run_if_needed(std::move(module), run, [&](std::span<const ir::Operand> operands) {
       for (size_t k = 0; k < operands.size(); ++k)
         exported[k].second->data = data.add_data(ir::to_data(operands[k], exported[k].first));
     });

@@ -19,7 +19,7 @@ class SpecializedProgram {
  public:
   using Receiver = std::function<void(std::span<const ir::Operand>)>;
   // Runs a module's entry, which has no arguments, and passes on what it exports. Throws Error if it fails.
-  using Runner = std::function<void(const ir::Module&, const Receiver&)>;
+  using Runner = std::function<void(std::unique_ptr<ir::Module>, const Receiver&)>;
 
   // Reads and checks the data, and runs transformed data. Throws Error.
   SpecializedProgram(Program program, io::Data data, const ir::HostFunctions& host, const Runner& run);

@@ -37,6 +37,8 @@ Variable* Lowering::find(std::string_view name) {
 }
 
 void Lowering::bind(std::string_view name, Value value) {
+  if (!value.buffer && !value.dims.empty() && !value.last_copy && is_frozen(value))
+    value.last_copy = std::make_shared<Node*>();
   frame().variables.push_back({name, std::nullopt, std::move(value)});
 }
 

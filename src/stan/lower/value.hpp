@@ -39,6 +39,8 @@ struct Value {
   std::string text;  // A string's, or the name by which a function was passed.
   const FunctionDefinition* function = nullptr;
   std::shared_ptr<const Origin> origin;
+  // For a variable that is a view: the buffer into which it was last copied for a routine.
+  std::shared_ptr<Node*> last_copy;
 
   bool is_tuple() const { return type.scalar == Scalar::Tuple; }
   bool is_complex() const { return type.scalar == Scalar::Complex; }
