@@ -27,7 +27,7 @@ real wiener_image__(real t, real v, real sv, real r, real c, real side) {
 real wiener_log_cdf__(real t, real a, real w, real v, real sv) {
   real log_first = 0;
   real total = 0;
-  for (k in 0 : 100000) {
+  for (k in 0 : (a > 0 ? 100000 : 0)) {
     real r = a * (k + (k % 2 == 0 ? w : 1 - w));
     real log_term = log_sum_exp(wiener_image__(t, v, sv, r, -r - a * w, 1), wiener_image__(t, v, sv, r, r - a * w, -1));
     if (k == 0) log_first = value__(log_term);

@@ -21,7 +21,7 @@ real log_gamma_front__(real a, real x) {
 @kernel real gamma_tail_kernel__(real a, real x, int result) {
   real ratio;  // Of the tail to the front.
   real slope;  // Of the log of the ratio, in a.
-  if (x < a + 1) {
+  if (x < a + 1 || x <= 0) {
     real term = 1;
     real term_slope = -1 / a;
     real total = 1;

@@ -33,7 +33,7 @@
   real v_slope = 0;
   real moment = 0;
   real y;
-  if (z > 40 + 0.5 * v * v) {
+  if (abs__(z) > 40 + 0.5 * v * v) {
     for (k in 1 : 40) {
       real factor = (square(k - 0.5) - v * v) / (2 * k * z);
       term_slope = term_slope * factor - term * v / (k * z);

@@ -47,10 +47,10 @@ def constants_program():
     return f"parameters {{ vector[{len(calls)}] w; }} model {{ real one = 1;\n{body}}}", calls
 
 
-def rejections_program(block):
+def rejections_program(block, families):
     """x[1] picks a function, and the rest of x are its real arguments. Also gives the x to try for each function."""
     body, trials = "", {}
-    for family in FAMILIES:
+    for family in families:
         point = family.points("lpdf")[0]
         reals = [x for x in point if isinstance(x, float)]
         places = iter(range(2, 7))
@@ -81,7 +81,7 @@ def record(cmdstan, folder):
     program, calls = constants_program()
     build("constants", program)
     values = dict(zip(calls, gradient("constants", {}, [0.0] * len(calls)), strict=True))
-    program, trials = rejections_program("data")
+    program, trials = rejections_program("data", FAMILIES)
     build("rejections", program)
     rejected = {
         name: "".join("." if gradient("rejections", {"x": x}, [0.0]) else "r" for x in points)

@@ -93,9 +93,15 @@ def test_constants_are_dropped_as_in_stan(stanchion):
 
 
 def test_arguments_are_rejected_as_in_stan(stanchion):
-    program, trials = stan_behaviour.rejections_program("parameters")
-    results = iter(stanchion.log_prob(program, None, [x for points in trials.values() for x in points])["points"])
-    rejected = {name: "".join("r" if "rejected" in next(results) else "." for _ in trials[name]) for name in trials}
+    rejected = {}
+    # Explaining a rejection takes time in proportion to the program, so each family gets its own.
+    for family in FAMILIES:
+        program, trials = stan_behaviour.rejections_program("parameters", [family])
+        points = [x for tried in trials.values() for x in tried]
+        results = iter(stanchion.log_prob(program, None, points)["points"] if points else [])
+        rejected |= {
+            name: "".join("r" if "rejected" in next(results) else "." for _ in trials[name]) for name in trials
+        }
     expected = json.loads(stan_behaviour.RECORD.read_text())["rejected"]
     # Stan refuses beta = 1 here, because its series does not converge there.
     expected |= dict.fromkeys(
