@@ -1,7 +1,7 @@
 // The distribution of Lewandowski, Kurowicka and Joe (2009) over correlation matrices.
 
 real log_lkj_constant__(int K, real eta) {
-  return sum_of__(K - 1, k, lgamma(eta + 0.5 * (K - 1)) - lgamma(eta + 0.5 * (K - 1 - k)) - 0.5 * k * log(pi()));
+  return sum_of__(K - 1, k, lgamma(eta + 0.5 * (K - 1)) - lgamma(eta + 0.5 * (K - 1 - k)) - 0.5 * k * log_pi__());
 }
 
 real lkj_corr_lpdf(matrix Omega, real eta) {

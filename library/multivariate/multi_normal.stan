@@ -36,13 +36,12 @@ row_vector squared_mahalanobis__(matrix R, matrix L) {
   return columns_dot_self(lower_solve__(L, R, 0));
 }
 
-// The log density of the columns of R under a normal with covariance L L', without its 2 pi. A constant L may leave
-// out its determinant.
-real normal_kernel__(matrix R, matrix L, int keeps_determinant) {
+// The log density of the columns of R under a normal with covariance L L', without its 2 pi.
+real normal_kernel__(matrix R, matrix L) {
   if (comes_from__(L, "large_cholesky__") && is_parameter__(L)) {
     return covariance_kernel__(R, source__(L), value__(L));
   }
-  return -0.5 * sum(squared_mahalanobis__(R, L)) - (keeps_determinant ? cols(R) * sum_log_diagonal__(L) : 0.0);
+  return -0.5 * sum(squared_mahalanobis__(R, L)) - term__(cols(R) * sum_log_diagonal__(L), L);
 }
 
 // The same for K = L L'. Its adjoint, (A A' - n K^-1) / 2 with A = K^-1 R, costs a third of going through L.
@@ -68,7 +67,7 @@ matrix covariance_adjoint__(matrix A, matrix precision, real weight) {
   return matrix_of__(N, N, i, j, folded__(i, j, 0.5 * weight * (outer[i, j] - count * precision[i, j])));
 }
 
-real normal_constant__(int n) { return -0.5 * log(2 * pi()) * n; }
+real normal_constant__(int n) { return -n * log_sqrt_two_pi__(); }
 
 void check_factor_parameter__(matrix L, string name) {
   if (!comes_from__(L, "large_cholesky__")) check_cholesky_factor_cov__(L, name);
@@ -79,7 +78,7 @@ void check_factor_parameter__(matrix L, string name) {
   auto R = residuals__(y, mu, Sigma);
   if (cols(R) == 0) return 0;
   auto L = cholesky__(Sigma, "Covariance matrix");
-  return term__(normal_kernel__(R, L, keeps__(Sigma)), y, mu, Sigma) + term__(normal_constant__(size(R)));
+  return term__(normal_kernel__(R, L), y, mu, Sigma) + term__(normal_constant__(size(R)));
 }
 
 @whole real multi_normal_cholesky_lpdf(vectors y, vectors mu, matrix L) {
@@ -87,7 +86,7 @@ void check_factor_parameter__(matrix L, string name) {
   if (size(R) == 0) return 0;
   // For single vectors Stan takes any square matrix, and ignores what is above the diagonal.
   if (rank__(y) > 1 || rank__(mu) > 1) check_factor_parameter__(L, "Cholesky factor of the covariance matrix");
-  return term__(normal_kernel__(R, L, keeps__(L)), y, mu, L) + term__(normal_constant__(size(R)));
+  return term__(normal_kernel__(R, L), y, mu, L) + term__(normal_constant__(size(R)));
 }
 
 @whole real multi_normal_prec_lpdf(vectors y, vectors mu, matrix Omega) {
@@ -99,11 +98,10 @@ void check_factor_parameter__(matrix L, string name) {
          + term__(normal_constant__(size(R)));
 }
 
-// The flags say which of the terms that depend on nu alone, on L alone and on nothing are kept.
-real student_kernel__(matrix R, real nu, matrix L, int keeps_nu, int keeps_determinant, int keeps_constant) {
+real student_kernel__(matrix R, real nu, matrix L) {
   int K = rows(R);
-  real each = (keeps_nu ? lgamma(0.5 * (nu + K)) - lgamma(0.5 * nu) - 0.5 * K * log(nu) : 0.0)
-              - (keeps_determinant ? sum_log_diagonal__(L) : 0.0) - (keeps_constant ? 0.5 * K * log(pi()) : 0.0);
+  real each = term__(lgamma(0.5 * (nu + K)) - lgamma(0.5 * nu) - 0.5 * K * log(nu), nu)
+              - term__(sum_log_diagonal__(L), L) - term__(0.5 * K * log_pi__());
   return cols(R) * each - 0.5 * (nu + K) * sum(log1p(squared_mahalanobis__(R, L) * inv(nu)));
 }
 
@@ -112,7 +110,7 @@ real student_kernel__(matrix R, real nu, matrix L, int keeps_nu, int keeps_deter
   auto R = residuals__(y, mu, Sigma);
   if (size(R) == 0) return 0;
   auto L = cholesky__(Sigma, "Scale parameter");
-  return term__(student_kernel__(R, nu, L, keeps__(nu), keeps__(Sigma), keeps__()), y, nu, mu, Sigma);
+  return term__(student_kernel__(R, nu, L), y, nu, mu, Sigma);
 }
 
 @whole real multi_student_t_cholesky_lpdf(vectors y, real nu, vectors mu, matrix L) {
@@ -120,7 +118,7 @@ real student_kernel__(matrix R, real nu, matrix L, int keeps_nu, int keeps_deter
   if (size(R) == 0) return 0;
   check_positive_finite__(nu, "Degrees of freedom parameter");
   check_factor_parameter__(L, "Scale parameter");
-  return term__(student_kernel__(R, nu, L, keeps__(nu), keeps__(L), keeps__()), y, nu, mu, L);
+  return term__(student_kernel__(R, nu, L), y, nu, mu, L);
 }
 
 // Row d of y has the covariance Sigma / w[d], so the columns of this result have Sigma.
@@ -138,14 +136,14 @@ real multi_gp_lpdf(matrix y, matrix Sigma, vector w) {
   check_each_finite__(diagonal(Sigma), "Kernel");
   auto R = weighted_outputs__(y, Sigma, w);
   auto L = cholesky__(Sigma, "Kernel");
-  return term__(normal_kernel__(R, L, keeps__(Sigma)), y, Sigma, w) + term__(0.5 * cols(y) * sum(log(w)), w)
+  return term__(normal_kernel__(R, L), y, Sigma, w) + term__(0.5 * cols(y) * sum(log(w)), w)
          + term__(normal_constant__(size(y)));
 }
 
 real multi_gp_cholesky_lpdf(matrix y, matrix L, vector w) {
   auto R = weighted_outputs__(y, L, w);
   check_factor_parameter__(L, "Cholesky factor of the kernel");
-  return term__(normal_kernel__(R, L, keeps__(L)), y, L, w) + term__(0.5 * cols(y) * sum(log(w)), w)
+  return term__(normal_kernel__(R, L), y, L, w) + term__(0.5 * cols(y) * sum(log(w)), w)
          + term__(normal_constant__(size(y)));
 }
 

@@ -18,7 +18,9 @@ def digest_functions():
     for kind in ["vector", "row_vector", "array[] real", "array[] vector", "array[] row_vector", "array[,] real"]:
         text += f"real digest({kind} x) {{ real d = 0.1 * size(x); for (i in 1:size(x)) d += sin(i) * digest(x[i]); "
         text += "return d; }\n"
-    text += "real digest(matrix x) { real d = 0.1 * rows(x); for (i in 1:rows(x)) d += sin(i) * digest(x[i]); return d; }"
+    text += (
+        "real digest(matrix x) { real d = 0.1 * rows(x); for (i in 1:rows(x)) d += sin(i) * digest(x[i]); return d; }"
+    )
     for kind in ["array[] matrix", "array[,,] real"]:
         text += f"real digest({kind} x) {{ real d = 0.1 * size(x); for (i in 1:size(x)) d += sin(i) * digest(x[i]); "
         text += "return d; }\n"

@@ -18,7 +18,11 @@ PRODUCTS = {
     "quad_form_diag(A, r)": lambda A, r: A * np.outer(r, r),
     "quad_form(A, X')": lambda A, X: X @ A @ X.T,
     "quad_form_sym(S, B)": lambda S, B: B.T @ S @ B,
-    "{quad_form(A, u), quad_form_sym(S, u), trace_quad_form(A, v)}": lambda A, S, u, v: [u @ A @ u, u @ S @ u, v @ A @ v],
+    "{quad_form(A, u), quad_form_sym(S, u), trace_quad_form(A, v)}": lambda A, S, u, v: [
+        u @ A @ u,
+        u @ S @ u,
+        v @ A @ v,
+    ],
     "{trace(X), trace_dot(X, Y'), trace_quad_form(A, X'), trace_gen_quad_form(S, A, B)}": (
         lambda A, B, S, X, Y: [X.trace(), (X @ Y.T).trace(), (X @ A @ X.T).trace(), (S @ B.T @ A @ B).trace()]
     ),
