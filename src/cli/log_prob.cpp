@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "cli/commands.hpp"
 
 namespace stanchion::cli {
@@ -83,7 +84,8 @@ void log_prob(const LogProbOptions& options) {
   const auto gradient = model->gradient({.device = options.device,
                                          .chains = static_cast<int>(batch_size),
                                          .evaluations = options.time ? kEvaluationsInAFit : 1,
-                                         .require_device = options.require_device});
+                                         .require_device = options.require_device,
+                                         .threads = options.threads > 0 ? options.threads : core_count()});
   console.message(run::describe_device(*gradient));
   const auto evaluator = gradient->evaluator();
   Batch batch(points);

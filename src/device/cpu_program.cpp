@@ -17,6 +17,7 @@
 #include "codegen/llvm/facts.hpp"
 #include "codegen/llvm/loaded_object.hpp"
 #include "device/code_cache.hpp"
+#include "device/cpu_team.hpp"
 
 namespace stanchion::device {
 namespace {
@@ -80,7 +81,8 @@ class CpuProgram final : public ir::Executable {
       : CpuProgram(function, options, shared_callees, cached_object(function, options)) {}
 
   std::unique_ptr<ir::Instance> instantiate() const override;
-  const CpuProgram& callee(std::string_view name) const { return callees_.get(module.function(name), options_); }
+  const CpuProgram& callee(std::string_view name) const { return callees_.get(module.function(name), {.quick = options_.quick}); }
+  int threads() const { return options_.threads; }
 
   const ir::Module& module;
   const cpu::Linkage linkage;
@@ -195,8 +197,7 @@ class CpuInstance final : public ir::Instance, private cpu::Frame {
         slots_(program.linkage.growing.size(), {nullptr, -1}),
         slot_storage_(slots_.size()) {
     for (const ir::Node* node : program.linkage.effects) effects_.emplace_back(program, *node);
-    static_cast<Frame&>(*this) = {nullptr,  program.constants.data(), arena_.data(), slots_.data(), run_effect, draw,
-                                  grow_slot};
+    static_cast<Frame&>(*this) = {nullptr,  program.constants.data(), arena_.data(), slots_.data(), run_effect, draw, grow_slot, share_blocks};
   }
 
   Status run(std::span<void* const> buffers, ir::Environment& environment) override {
@@ -245,6 +246,31 @@ class CpuInstance final : public ir::Instance, private cpu::Frame {
     return 1;
   }
 
+  static Status share_blocks(Frame* frame, cpu::Task task, const void* captures, int64_t blocks) {
+    auto& self = static_cast<CpuInstance&>(*frame);
+    std::array<Status, cpu::kMostBlocks> results;
+    const auto run_block = [&](int block, int member) {
+      Frame own = *frame;
+      if (member > 0) own.arena = self.member_arenas_[member - 1].data();
+      results[block] = task(&own, captures, block);
+    };
+    if (self.program_.threads() > 1 && !self.team_) self.form_team();
+    if (self.team_) {
+      self.team_->run(blocks, std::cref(run_block));
+    } else {
+      for (int block = 0; block < blocks; ++block) run_block(block, 0);
+    }
+    return *std::max_element(results.begin(), results.begin() + blocks);
+  }
+
+  // A member touches only the pages of its arena that hold the locals of split loops.
+  void form_team() {
+    for (int member = 1; member < std::min(program_.threads(), cpu::kMostBlocks); ++member) {
+      if (Storage own(program_.arena_bytes); own) member_arenas_.push_back(std::move(own));
+    }
+    team_ = std::make_unique<Team>(1 + member_arenas_.size());
+  }
+
   Status out_of_memory(SourceSpan span) {
     environment_->message = "there is not enough memory for the program's arrays";
     environment_->span = span;
@@ -258,6 +284,8 @@ class CpuInstance final : public ir::Instance, private cpu::Frame {
   std::vector<Effect> effects_;
   ir::Environment* environment_ = nullptr;
   std::exception_ptr exception_;
+  std::vector<Storage> member_arenas_;
+  std::unique_ptr<Team> team_;
 };
 
 std::unique_ptr<ir::Instance> CpuProgram::instantiate() const { return std::make_unique<CpuInstance>(*this); }

@@ -24,7 +24,9 @@ class CompiledGradient : public Gradient {
     device = std::move(choice.device);
     reason = std::move(choice.reason);
     batched = device != "cpu";
-    if (!batched) executable = options.optimize ? device::compile_for_cpu(function) : ir::interpret(function);
+    if (!batched)
+      executable =
+          options.optimize ? device::compile_for_cpu(function, {.threads = request.threads}) : ir::interpret(function);
   }
 
   std::unique_ptr<Evaluator> evaluator() const override;

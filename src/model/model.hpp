@@ -25,6 +25,7 @@ struct DeviceRequest {
   int chains = 4;               // The largest batch.
   double evaluations = 1;       // How many batches are expected, against which `auto` weighs a device's start-up.
   bool require_device = false;  // Fail if a loop over independent rows would stay on the host.
+  int threads = 1;              // For each evaluator on the CPU.
 };
 
 struct Evaluation {

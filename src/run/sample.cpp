@@ -55,16 +55,19 @@ class Fit {
       : options_(options), model_(model), console_(console), fixed_parameter_(model.unconstrained_size() == 0) {
     if (!options.init_file.empty()) initial_values_ = io::read_data(options.init_file);
     for (int id = 1; id <= options.chains; ++id) chains_.push_back(std::make_unique<ChainState>(id, options.seed));
+    const int threads = options.threads > 0 ? options.threads : core_count();
     if (fixed_parameter_) {
       console.message("The program has no parameters, so each draw only runs generated quantities.");
     } else {
       const double iterations = static_cast<double>(options.chain.warmup) + options.chain.draws;
-      gradient_ = model.gradient(
-          {.device = options.device, .chains = options.chains, .evaluations = kGradientsInAnIteration * iterations});
+      gradient_ = model.gradient({.device = options.device,
+                                  .chains = options.chains,
+                                  .evaluations = kGradientsInAnIteration * iterations,
+                                  .threads = std::max(threads / options.chains, 1)});
       console.message(describe_device(*gradient_));
     }
     group_size_ = gradient_ && gradient_->batched ? chains_.size() : 1;
-    workers_.resize(std::min<size_t>(options.threads > 0 ? options.threads : core_count(), groups()));
+    workers_.resize(std::min<size_t>(threads, groups()));
   }
 
   void initialize() {

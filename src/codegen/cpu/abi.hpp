@@ -15,6 +15,12 @@ struct Slot {
   double capacity;  // In bytes. A double, in which a product of dimensions cannot overflow.
 };
 
+struct Frame;
+
+// Runs one block of a split loop. The frame's arena is its thread's own.
+using Task = ir::Status (*)(Frame* frame, const void* captures, int64_t block);
+inline constexpr int kMostBlocks = 64;
+
 struct Frame {
   void* const* arguments;
   const void* const* constants;  // By Linkage::constants.
@@ -25,6 +31,8 @@ struct Frame {
   double (*random)(Frame* frame, int64_t kind);
   // Makes room in a slot, and keeps its contents. Returns 0 if there is not enough memory.
   int64_t (*grow)(Frame* frame, int64_t slot, double bytes);
+  // Returns the worst of the blocks' results.
+  ir::Status (*run_blocks)(Frame* frame, Task task, const void* captures, int64_t blocks);
 };
 
 inline constexpr char kEntryName[] = "run";

@@ -82,9 +82,13 @@ Value FunctionEmitter::emit_entry() {
     most_words = std::max(most_words, words);
   });
   words_ = code_.local(code_.unit().integer(), most_words);
+  return with_checks([&] { emit_block(*function_.body); });
+}
+
+Value FunctionEmitter::with_checks(const std::function<void()>& emit) {
   accepted_ = code_.local(code_.unit().integer(1));
   code_.store(accepted_, code_.integer(-1, 1));
-  emit_block(*function_.body);
+  emit();
   return code_.select(code_.load(accepted_), status(ir::Status::Ok), status(ir::Status::Rejected));
 }
 
@@ -122,8 +126,9 @@ void FunctionEmitter::emit(const ir::Node* node) {
     case Op::Print:
     case Op::Routine: return emit_effect(node);
     case Op::For:
-      if (const auto plan = program_.schedule.vector_loops.find(node); plan != program_.schedule.vector_loops.end()) {
-        return VectorEmitter(*this, plan->second.variation, plan->second.width).emit_loop(plan->second);
+      if (const SplitLoop* split = program_.schedule.split_loop(node)) return emit_split_loop(node, *split);
+      if (const VectorLoop* plan = program_.schedule.vector_loop(node)) {
+        return VectorEmitter(*this, plan->variation, plan->width).emit_loop(*plan, code_.integer(0), value(node->args[0]));
       }
       [[fallthrough]];
     default: return Emitter::emit(node);
@@ -212,7 +217,7 @@ void FunctionEmitter::set_dimensions(const ir::Node* resizable, const std::vecto
 
 llvm::Buffer FunctionEmitter::buffer(const ir::Node* node) {
   llvm::Buffer result = Emitter::buffer(node);
-  if (node->op != Op::Resizable) return result;
+  if (result.memory.address) return result;
   const Resizable& state = resizables_.at(node);
   result.memory.address = code_.load(state.address);
   for (int d = 0; d < node->number; ++d) result.dims.push_back(code_.load(code_.at(state.dims, code_.integer(d))));
@@ -249,8 +254,11 @@ void FunctionEmitter::emit_effect(const ir::Node* node) {
       append(arg->type == ir::Type::Bool ? code_.select(value(arg), code_.integer(1), code_.integer(0)) : value(arg));
     }
   }
-  const Value result = code_.call(field(offsetof(Frame, effect)), code_.unit().integer(32),
-                                  {code_.parameter(0), code_.integer(program_.link_numbers.at(node)), words_.address});
+  leave_unless_ok(code_.call(field(offsetof(Frame, effect)), code_.unit().integer(32),
+                                  {code_.parameter(0), code_.integer(program_.link_numbers.at(node)), words_.address}));
+}
+
+void FunctionEmitter::leave_unless_ok(Value result) {
   for (const ir::Status failure : {ir::Status::Rejected, ir::Status::Fatal}) {
     code_.return_if(code_.equal(result, status(failure)), status(failure));
   }

@@ -19,6 +19,7 @@ class Program {
  public:
   Program(llvm::Unit& unit, const ir::Function& entry, const InstructionSet& instructions, Schedule schedule);
 
+  Value add_function(const std::string& name, llvm::Type result, std::vector<llvm::Type> parameters, bool exported);
   void emit_entry();
   // A scalar function, emitted on first use. With several lanes, it takes their mask last, as an integer.
   Value callee(const ir::Function& function, const ir::Node* call, int width);
@@ -31,7 +32,6 @@ class Program {
   std::unordered_map<const ir::Node*, int64_t> link_numbers;  // Positions in the lists of the Linkage.
 
  private:
-  Value add_function(const std::string& name, llvm::Type result, std::vector<llvm::Type> parameters, bool exported);
 
   llvm::Unit& unit_;
   const ir::Function& entry_;
@@ -56,7 +56,7 @@ class FunctionEmitter : public llvm::Emitter {
   llvm::Code& code() const { return code_; }
   const ir::Function& function() const { return function_; }
 
-  // The place of an Alloc or a PrivateSum.
+  // The place of an Alloc, a PrivateSum, or a SplitLoop's partials.
   Memory reserve(const void* owner, llvm::Type element, int64_t count);
   Value call_host(const ir::Node* node, const std::vector<Value>& arguments);
   void check(ir::CheckKind kind, Value condition);
@@ -70,7 +70,10 @@ class FunctionEmitter : public llvm::Emitter {
   Value field(size_t offset);
   Value table_entry(size_t table_offset, int64_t number);
   Value status(ir::Status status) const;
+  // Returns the Status.
+  Value with_checks(const std::function<void()>& emit);
   void leave_if_rejected();
+  void leave_unless_ok(Value result);
 
   Memory slot_field(const ir::Node* buffer, size_t offset, llvm::Type type);
   void make_room(const ir::Node* buffer, const std::vector<Value>& dims);
@@ -80,13 +83,17 @@ class FunctionEmitter : public llvm::Emitter {
   Value emit_call(const ir::Node* node);
   void emit_effect(const ir::Node* node);
 
+  // In function_tasks.cpp.
+  void emit_split_loop(const ir::Node* loop, const SplitLoop& split);
+  void emit_block_of(const ir::Node* loop, const SplitLoop& split, Value block);
+
   struct Resizable {
     Memory address;
     Memory dims;
   };
 
   Program& program_;
-  Memory accepted_;  // Whether every Reject check so far has passed. Only in the entry.
+  Memory accepted_;  // Whether every Reject check so far has passed. Not in a scalar function.
   Memory words_;
   std::unordered_map<const void*, Memory> on_stack_;
   std::unordered_map<const ir::Node*, Resizable> resizables_;

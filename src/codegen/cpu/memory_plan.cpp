@@ -52,8 +52,11 @@ class Lifetimes {
       for (const ir::Node* arg : node->args) {
         if (const auto found = planned_.find(arg); found != planned_.end()) used_[arg->parent].push_back(found->second);
       }
-      const auto vector_loop = schedule_.vector_loops.find(node);
-      const VectorLoop* own_lanes = vector_loop == schedule_.vector_loops.end() ? nullptr : &vector_loop->second;
+      if (const SplitLoop* split = schedule_.split_loop(node)) {
+        used_[&block].push_back(in_arena.size());
+        in_arena.push_back({split, split->blocks * split->bytes_per_block});
+      }
+      const VectorLoop* own_lanes = schedule_.vector_loop(node);
       if (own_lanes) {
         for (const PrivateSum& sum : own_lanes->sums) {
           if (request(&sum, sum.size, 8 * sum.width)) used_[&block].push_back(in_arena.size() - 1);
@@ -95,7 +98,7 @@ MemoryPlan plan_memory(const ir::Function& function, const Schedule& schedule) {
   }
   for (const Lifetime& region : regions) {
     plan.region_offsets.push_back(plan.arena_bytes);
-    plan.arena_bytes += (region.bytes + llvm::kCacheLine - 1) / llvm::kCacheLine * llvm::kCacheLine + ir::kPadding;
+    plan.arena_bytes += llvm::whole_lines(region.bytes) + ir::kPadding;
   }
   return plan;
 }

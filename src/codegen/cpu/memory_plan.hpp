@@ -10,7 +10,7 @@ namespace stanchion::codegen::cpu {
 struct MemoryPlan {
   // Buffers that are never alive at once share a region of the arena.
   std::vector<int64_t> region_offsets;
-  // By Alloc or PrivateSum. What is not here is on the stack.
+  // By Alloc, PrivateSum or SplitLoop. What is not here is on the stack.
   std::unordered_map<const void*, int> region_of;
   int64_t arena_bytes = 0;
 };

@@ -46,6 +46,7 @@ class Scheduler {
       : module_(*function.module), instructions_(instructions) {
     total_ = cost(*function.body, nullptr);
     decide(*function.body, 1, nullptr);
+    split(*function.body);
   }
 
   Schedule schedule;
@@ -211,6 +212,22 @@ class Scheduler {
     return size;
   }
 
+  // Splits the outermost loops that allow it.
+  void split(const ir::Block& block) {
+    for (const ir::Node* node : block.nodes) {
+      if (node->op != Op::For && node->op != Op::If) continue;
+      const VectorLoop* lanes = schedule.vector_loop(node);
+      if (node->op == Op::For) {
+        if (auto plan = plan_split(node, lanes ? cost(*lanes) : choose(node).cost, schedule.vector_loops)) {
+          schedule.split_loops.emplace(node, std::move(*plan));
+          continue;
+        }
+      }
+      if (lanes) continue;
+      for (const ir::Block* inner : node->blocks) split(*inner);
+    }
+  }
+
   const ir::Module& module_;
   InstructionSet instructions_;
   double total_ = 0;
@@ -220,6 +237,16 @@ class Scheduler {
 };
 
 }  // namespace
+
+const VectorLoop* Schedule::vector_loop(const ir::Node* node) const {
+  const auto found = vector_loops.find(node);
+  return found == vector_loops.end() ? nullptr : &found->second;
+}
+
+const SplitLoop* Schedule::split_loop(const ir::Node* node) const {
+  const auto found = split_loops.find(node);
+  return found == split_loops.end() ? nullptr : &found->second;
+}
 
 Schedule make_schedule(const ir::Function& function, const InstructionSet& instructions) {
   return std::move(Scheduler(function, instructions).schedule);

@@ -44,41 +44,40 @@ void VectorEmitter::under(Value mask, const std::function<void()>& emit) {
   mask_ = outer;
 }
 
-void VectorEmitter::emit_loop(const VectorLoop& plan) {
+void VectorEmitter::emit_loop(const VectorLoop& plan, Value begin, Value end) {
   plan_ = &plan;
   accepted_ = code_.local(llvm::with_width(code_.unit().integer(1), width_));
   code_.store(accepted_, code_.splat(code_.integer(-1, 1), width_));
   clear_sums();
 
-  const Value count = scalar_.value(plan.loop->args[0]);
-  const auto known = llvm::known_integer(count);
-  const auto whole_vector = [&](Value start) { scalar_.emit_iteration(plan.loop, start); };
-  if (known && *known % width_ == 0) {
+  const Value count = code_.subtract(end, begin);
+  const auto total = llvm::known_integer(scalar_.value(plan.loop->args[0]));
+  const auto whole_vector = [&](Value done) { scalar_.emit_iteration(plan.loop, code_.add(begin, done)); };
+  const auto partial_vector = [&](Value done) { emit_partial_vector(code_.add(begin, done), end); };
+  if (total && *total % width_ == 0) {
     code_.loop(count, whole_vector, width_);
   } else if (plan.peeled) {
     const Value whole = code_.both(count, code_.integer(-width_));
     code_.loop(whole, whole_vector, width_);
-    code_.branch(code_.both(code_.less(whole, count), code_.less(code_.integer(0), count)),
-                 [&] { emit_partial_vector(whole, count); });
+    code_.branch(code_.both(code_.less(whole, count), code_.less(code_.integer(0), count)), [&] { partial_vector(whole); });
   } else {
-    code_.loop(
-        count, [&](Value start) { emit_partial_vector(start, count); }, width_);
+    code_.loop(count, partial_vector, width_);
   }
 
   for (size_t k = 0; k < sums_.size(); ++k) total_sum(plan.sums[k], sums_[k]);
   report_rejections();
 }
 
-// The vector at `start`, which may reach past the count.
-void VectorEmitter::emit_partial_vector(Value start, Value count) {
+// The vector at `start`, which may reach past the end.
+void VectorEmitter::emit_partial_vector(Value start, Value end) {
   const auto least = [&](Value a, Value b) { return code_.select(code_.less(a, b), a, b); };
   if (plan_->overlaps) {
-    const Value moved = least(start, code_.subtract(count, code_.integer(width_)));
+    const Value moved = least(start, code_.subtract(end, code_.integer(width_)));
     fresh_ = code_.invert(lanes_below(code_.subtract(start, moved)));
     scalar_.emit_iteration(plan_->loop, moved);
     fresh_ = nullptr;
   } else {
-    under(lanes_below(least(code_.subtract(count, start), code_.integer(width_))),
+    under(lanes_below(least(code_.subtract(end, start), code_.integer(width_))),
           [&] { scalar_.emit_iteration(plan_->loop, start); });
   }
 }

@@ -13,7 +13,8 @@ class VectorEmitter {
   VectorEmitter(const VectorEmitter&) = delete;
   VectorEmitter& operator=(const VectorEmitter&) = delete;
 
-  void emit_loop(const VectorLoop& plan);
+  // The iterations from `begin` to `end`, each a multiple of the width unless it is the count.
+  void emit_loop(const VectorLoop& plan, Value begin, Value end);
   // Returns the result, in every lane.
   Value emit_scalar_function(Value mask);
 
@@ -29,7 +30,7 @@ class VectorEmitter {
   void under(Value mask, const std::function<void()>& emit);
 
   // Control, in vector_emitter.cpp.
-  void emit_partial_vector(Value start, Value count);
+  void emit_partial_vector(Value start, Value end);
   void emit_if(const ir::Node* node);
   bool is_cheaper_than_a_branch(const ir::Block& block) const;
   void emit_divergent_loop(const ir::Node* loop);

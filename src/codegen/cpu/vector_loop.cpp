@@ -12,6 +12,12 @@ namespace {
 
 using ir::Op;
 
+bool contains(const ir::Node* loop, bool (*wanted)(const ir::Node*)) {
+  bool found = false;
+  llvm::walk_executed(*loop->blocks[0], [&](const ir::Node* node) { found = found || wanted(node); });
+  return found;
+}
+
 // Whether running an iteration twice leaves the buffer as running it once does.
 bool is_repeatable(const ir::BufferUse& use, const ir::Node* loop) {
   if (use.read + use.stored + use.accumulated == 1) return true;
@@ -82,17 +88,17 @@ void VectorLoop::plan_sum(const ir::Node* accumulate, const InstructionSet& inst
   sum_of[accumulate] = position;
 }
 
+bool is_self_contained(const ir::Node* loop) {
+  return loop->parallel && !contains(loop, [](const ir::Node* node) {
+    return node->op == Op::Routine || node->op == Op::Print || node->op == Op::Random || node->op == Op::Resize ||
+           is_growing(node);
+  });
+}
+
 bool can_vectorize(const ir::Node* loop) {
   constexpr int64_t kLargestLocal = 1 << 16;  // Every lane has its own copy.
-  bool possible = loop->parallel && loop->args.size() == 1 && llvm::extent_of(loop->args[0]).most > 1;
-  if (!possible) return false;
-  llvm::walk_executed(*loop->blocks[0], [&](const ir::Node* node) {
-    if (node->op == Op::Routine || node->op == Op::Print || node->op == Op::Random || node->op == Op::Resize ||
-        is_growing(node) || (node->op == Op::Alloc && planned_size(node) > kLargestLocal)) {
-      possible = false;
-    }
-  });
-  return possible;
+  return llvm::extent_of(loop->args[0]).most > 1 && is_self_contained(loop) &&
+         !contains(loop, [](const ir::Node* node) { return node->op == Op::Alloc && planned_size(node) > kLargestLocal; });
 }
 
 double expected_trips(const ir::Node* loop) {

@@ -42,6 +42,8 @@ struct VectorLoop {
   void plan_sum(const ir::Node* accumulate, const InstructionSet& instructions);
 };
 
+// Whether this is a parallel loop that needs nothing of its instance but the arena.
+bool is_self_contained(const ir::Node* loop);
 bool can_vectorize(const ir::Node* loop);
 
 // A guess, for costs.

@@ -97,10 +97,14 @@ Memory VectorEmitter::local_row(const ir::Node* access) {
   return code_.at(scalar_.buffer(access->buffer()).memory, code_.multiply(offset, code_.integer(width_)));
 }
 
-// Inactive lanes point at the first element, which exists because some lane is active.
+// Inactive lanes point at the first element, which exists because some lane is active. If they are to add nothing to a
+// shared buffer, they point at an active lane's element instead, which no other thread has.
 Value VectorEmitter::offsets(const ir::Node* access) {
   Value all = access->indices().empty() ? code_.sequence(width_, 0)
                                         : scalar_.offset(access->buffer(), vectors(access->indices()));
+  if (mask_ && access->op == Op::Accumulate && !variation_.is_varying(access->buffer())) {
+    return code_.select(mask_, all, code_.splat(code_.first_selected(all, mask_), width_));
+  }
   all = code_.select(mask_, all, code_.constant_like(all, 0));
   if (!variation_.is_varying(access->buffer())) return all;
   return code_.add(code_.multiply(all, code_.constant_like(all, width_)), code_.sequence(width_));

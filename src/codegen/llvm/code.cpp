@@ -79,6 +79,7 @@ Value Code::contracted(Value result) {
 }
 
 Value Code::add(Value a, Value b) {
+  
   return is_real(a) ? contracted(LLVMBuildFAdd(builder_, a, b, "")) : LLVMBuildAdd(builder_, a, b, "");
 }
 
@@ -91,6 +92,8 @@ Value Code::multiply(Value a, Value b) {
 }
 
 Value Code::divide_reals(Value a, Value b) { return LLVMBuildFDiv(builder_, a, b, ""); }
+
+Value Code::divide_naturals(Value a, Value b) { return LLVMBuildUDiv(builder_, a, b, ""); }
 
 Value Code::exact(Value result) {
   if (LLVMIsAInstruction(result)) LLVMSetNSW(result, true);
@@ -172,6 +175,12 @@ Value Code::bits_to_mask(Value bits, int width) {
 
 Value Code::any(Value mask) {
   return LLVMBuildICmp(builder_, LLVMIntNE, mask_to_bits(mask), integer(0, width_of(mask)), "");
+}
+
+Value Code::first_selected(Value vector, Value mask) {
+  const Value bits = mask_to_bits(mask);
+  const Value lane = intrinsic("llvm.cttz", {type_of(bits)}, {bits, integer(-1, 1)});
+  return LLVMBuildExtractElement(builder_, vector, lane, "");
 }
 
 Value Code::lane_is_set(Value mask, Value lane) {

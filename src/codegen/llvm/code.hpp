@@ -14,6 +14,7 @@ struct LLVMOpaqueBasicBlock;
 namespace stanchion::codegen::llvm {
 
 inline constexpr int kCacheLine = 64;
+inline int64_t whole_lines(int64_t bytes) { return (bytes + kCacheLine - 1) / kCacheLine * kCacheLine; }
 
 Type type_of(Value value);
 // The type's element, or the type itself, in `width` lanes; a scalar for width 1.
@@ -54,6 +55,7 @@ class Code {
   Value subtract(Value a, Value b);
   Value multiply(Value a, Value b);
   Value divide_reals(Value a, Value b);
+  Value divide_naturals(Value a, Value b);
   // Promises that the integer instruction just made does not overflow.
   Value exact(Value result);
   Value less(Value a, Value b);
@@ -77,6 +79,8 @@ class Code {
   Value mask_to_bits(Value mask);
   Value bits_to_mask(Value bits, int width);
   Value any(Value mask);
+  // The first lane of the vector that the mask, which is not empty, selects.
+  Value first_selected(Value vector, Value mask);
   Value lane_is_set(Value mask, Value lane);
   // Adds the upper half to the lower until `width` lanes are left.
   Value fold(Value vector, int width);
