@@ -81,7 +81,9 @@ class CpuProgram final : public ir::Executable {
       : CpuProgram(function, options, shared_callees, cached_object(function, options)) {}
 
   std::unique_ptr<ir::Instance> instantiate() const override;
-  const CpuProgram& callee(std::string_view name) const { return callees_.get(module.function(name), {.quick = options_.quick}); }
+  const CpuProgram& callee(std::string_view name) const {
+    return callees_.get(module.function(name), {.quick = options_.quick});
+  }
   int threads() const { return options_.threads; }
 
   const ir::Module& module;
@@ -197,7 +199,8 @@ class CpuInstance final : public ir::Instance, private cpu::Frame {
         slots_(program.linkage.growing.size(), {nullptr, -1}),
         slot_storage_(slots_.size()) {
     for (const ir::Node* node : program.linkage.effects) effects_.emplace_back(program, *node);
-    static_cast<Frame&>(*this) = {nullptr,  program.constants.data(), arena_.data(), slots_.data(), run_effect, draw, grow_slot, share_blocks};
+    static_cast<Frame&>(*this) = {
+        nullptr, program.constants.data(), arena_.data(), slots_.data(), run_effect, draw, grow_slot, share_blocks};
   }
 
   Status run(std::span<void* const> buffers, ir::Environment& environment) override {

@@ -9,7 +9,7 @@ namespace stanchion::device {
 
 struct CpuOptions {
   bool quick = false;  // For code that runs once: compiles several times faster, and does not vectorise.
-  int threads = 1;  // For the long loops of each instance. Results do not depend on it.
+  int threads = 1;     // For the long loops of each instance. Results do not depend on it.
 };
 
 // The function and its module must outlive the result, and the result its instances. Uses the code cache.

@@ -31,7 +31,8 @@ TEST_F(CpuThreads, SumsAndScatters) {
     check(std::string(R"(%groups = alloc real(300)  %a = for(300) { store(%groups, %a, 1.0) }  %own = alloc real(N)
                          %total = alloc real()  store(%total, 2.0)  %hits = alloc int()  store(%hits, 0)
                          %scale = to_real(%n)  %yes = lt(0, %n)
-                         %i = for(N) parallel { )") + kWork + R"(
+                         %i = for(N) parallel { )") +
+              kWork + R"(
                            %j = load(%h, %i)  %w = div(%v, %scale)  store(%own, %i, %w)  accumulate(%hits, %j)
                            if(%yes) { accumulate(%total, %w) }
                            %large = lt(0.5, %v)  if(%large) { accumulate(%groups, %j, %w) } }

@@ -128,7 +128,8 @@ void FunctionEmitter::emit(const ir::Node* node) {
     case Op::For:
       if (const SplitLoop* split = program_.schedule.split_loop(node)) return emit_split_loop(node, *split);
       if (const VectorLoop* plan = program_.schedule.vector_loop(node)) {
-        return VectorEmitter(*this, plan->variation, plan->width).emit_loop(*plan, code_.integer(0), value(node->args[0]));
+        return VectorEmitter(*this, plan->variation, plan->width)
+            .emit_loop(*plan, code_.integer(0), value(node->args[0]));
       }
       [[fallthrough]];
     default: return Emitter::emit(node);
@@ -255,7 +256,7 @@ void FunctionEmitter::emit_effect(const ir::Node* node) {
     }
   }
   leave_unless_ok(code_.call(field(offsetof(Frame, effect)), code_.unit().integer(32),
-                                  {code_.parameter(0), code_.integer(program_.link_numbers.at(node)), words_.address}));
+                             {code_.parameter(0), code_.integer(program_.link_numbers.at(node)), words_.address}));
 }
 
 void FunctionEmitter::leave_unless_ok(Value result) {

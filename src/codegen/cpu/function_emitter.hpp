@@ -32,7 +32,6 @@ class Program {
   std::unordered_map<const ir::Node*, int64_t> link_numbers;  // Positions in the lists of the Linkage.
 
  private:
-
   llvm::Unit& unit_;
   const ir::Function& entry_;
   std::map<std::pair<const ir::Function*, int>, Value> callees_;

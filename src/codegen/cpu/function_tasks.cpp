@@ -28,7 +28,8 @@ void for_each_vector(llvm::Code& code, const ir::Node* buffer, int width,
                      const std::function<void(Value offset, int width)>& body) {
   const int64_t size = *ir::static_size(buffer);
   int64_t done = size / width * width;
-  code.loop(code.integer(done), [&](Value offset) { body(offset, width); }, width);
+  code.loop(
+      code.integer(done), [&](Value offset) { body(offset, width); }, width);
   for (int rest = width / 2; rest > 0; rest /= 2) {
     if (size - done < rest) continue;
     body(code.integer(done), rest);
@@ -106,7 +107,8 @@ void FunctionEmitter::emit_block_of(const ir::Node* loop, const SplitLoop& split
   const Value count = value(loop->args[0]);
   const int64_t granules = *llvm::known_integer(count) / split.granule;
   const auto start_of = [&](Value number) {
-    const Value before = code_.divide_naturals(code_.multiply(number, code_.integer(granules)), code_.integer(split.blocks));
+    const Value before =
+        code_.divide_naturals(code_.multiply(number, code_.integer(granules)), code_.integer(split.blocks));
     return code_.multiply(before, code_.integer(split.granule));
   };
   const Value begin = start_of(block);

@@ -59,7 +59,8 @@ void VectorEmitter::emit_loop(const VectorLoop& plan, Value begin, Value end) {
   } else if (plan.peeled) {
     const Value whole = code_.both(count, code_.integer(-width_));
     code_.loop(whole, whole_vector, width_);
-    code_.branch(code_.both(code_.less(whole, count), code_.less(code_.integer(0), count)), [&] { partial_vector(whole); });
+    code_.branch(code_.both(code_.less(whole, count), code_.less(code_.integer(0), count)),
+                 [&] { partial_vector(whole); });
   } else {
     code_.loop(count, partial_vector, width_);
   }

@@ -90,15 +90,16 @@ void VectorLoop::plan_sum(const ir::Node* accumulate, const InstructionSet& inst
 
 bool is_self_contained(const ir::Node* loop) {
   return loop->parallel && !contains(loop, [](const ir::Node* node) {
-    return node->op == Op::Routine || node->op == Op::Print || node->op == Op::Random || node->op == Op::Resize ||
-           is_growing(node);
-  });
+           return node->op == Op::Routine || node->op == Op::Print || node->op == Op::Random ||
+                  node->op == Op::Resize || is_growing(node);
+         });
 }
 
 bool can_vectorize(const ir::Node* loop) {
-  constexpr int64_t kLargestLocal = 1 << 16;  // Every lane has its own copy.
+  static constexpr int64_t kLargestLocal = 1 << 16;  // Every lane has its own copy.
   return llvm::extent_of(loop->args[0]).most > 1 && is_self_contained(loop) &&
-         !contains(loop, [](const ir::Node* node) { return node->op == Op::Alloc && planned_size(node) > kLargestLocal; });
+         !contains(loop,
+                   [](const ir::Node* node) { return node->op == Op::Alloc && planned_size(node) > kLargestLocal; });
 }
 
 double expected_trips(const ir::Node* loop) {

@@ -79,7 +79,6 @@ Value Code::contracted(Value result) {
 }
 
 Value Code::add(Value a, Value b) {
-  
   return is_real(a) ? contracted(LLVMBuildFAdd(builder_, a, b, "")) : LLVMBuildAdd(builder_, a, b, "");
 }
 
