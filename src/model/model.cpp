@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <mutex>
 
 #include "base/error.hpp"
@@ -36,6 +37,7 @@ void run_once(const Lowered& lowered, std::span<void* const> arguments, const Sp
 }
 
 struct DrawCode {
+  std::once_flag compiled;
   std::optional<Lowered> lowered;
   std::unique_ptr<ir::Module> module;
   std::unique_ptr<ir::Executable> executable;
@@ -46,7 +48,7 @@ class CompiledWriter : public DrawWriter {
   CompiledWriter(const DrawCode& code, const SpecializedProgram& program, const Options& options)
       : code_(code),
         instance_(code.executable->instantiate()),
-        point_(padded(program.unconstrained_size())),
+        point_(padded(std::max(program.unconstrained_size(), program.column_names().size()))),
         columns_(padded(program.column_names().size())),
         environment_{.print = options.print} {}
 
@@ -89,11 +91,29 @@ struct Model::State {
                 }),
         log_density(program.log_density()) {}
 
+  const Lowered& density_with(Terms terms) {
+    if (terms == Terms{}) return log_density;
+    const std::lock_guard lock(variants_mutex);
+    return variants.try_emplace(terms, program.log_density(terms.jacobian, terms.constants)).first->second;
+  }
+
+  std::unique_ptr<DrawWriter> writer(bool takes_columns) {
+    DrawCode& code = takes_columns ? from_columns : from_point;
+    std::call_once(code.compiled, [&] {
+      code.lowered.emplace(program.draw(takes_columns));
+      code.module = optimize(code.lowered->module(), {}, true, options.optimize);
+      const ir::Function& function = code.module->function(kEntry);
+      code.executable = options.optimize ? make_executable(function, kExpectedDraws) : ir::interpret(function);
+    });
+    return std::make_unique<CompiledWriter>(code, program, options);
+  }
+
   Options options;
   SpecializedProgram program;
   Lowered log_density;
-  std::once_flag draw_compiled;
-  DrawCode draw;
+  std::mutex variants_mutex;
+  std::map<Terms, Lowered> variants;
+  DrawCode from_point, from_columns;
 };
 
 Model::Model(stan::Program program, io::Data data, Options options)
@@ -104,21 +124,19 @@ Model::~Model() = default;
 size_t Model::unconstrained_size() const { return state_->program.unconstrained_size(); }
 const std::vector<std::string>& Model::column_names() const { return state_->program.column_names(); }
 const std::vector<bool>& Model::column_is_int() const { return state_->program.column_is_int(); }
-
-std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request) const {
-  return compile_gradient(state_->log_density, unconstrained_size(), request, state_->options);
+size_t Model::parameter_columns() const {
+  return state_->program.columns_before(stan::BlockKind::TransformedParameters);
+}
+size_t Model::first_generated_column() const {
+  return state_->program.columns_before(stan::BlockKind::GeneratedQuantities);
 }
 
-std::unique_ptr<DrawWriter> Model::draw_writer() const {
-  DrawCode& code = state_->draw;
-  std::call_once(state_->draw_compiled, [&] {
-    code.lowered.emplace(state_->program.draw());
-    code.module = optimize(code.lowered->module(), {}, true, state_->options.optimize);
-    const ir::Function& function = code.module->function(kEntry);
-    code.executable = state_->options.optimize ? make_executable(function, kExpectedDraws) : ir::interpret(function);
-  });
-  return std::make_unique<CompiledWriter>(code, state_->program, state_->options);
+std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request, Terms terms) const {
+  return compile_gradient(state_->density_with(terms), unconstrained_size(), request, state_->options);
 }
+
+std::unique_ptr<DrawWriter> Model::draw_writer() const { return state_->writer(false); }
+std::unique_ptr<DrawWriter> Model::draw_completer() const { return state_->writer(true); }
 
 void Model::unconstrain(const io::Data& values, std::span<double> point) const {
   std::vector<double> result = padded(point.size());

@@ -28,10 +28,18 @@ struct DeviceRequest {
   int threads = 1;              // For each evaluator on the CPU.
 };
 
+// What the log density includes.
+struct Terms {
+  bool jacobian = true;
+  bool constants = false;  // Those that `~` drops.
+
+  auto operator<=>(const Terms&) const = default;
+};
+
 struct Evaluation {
   const double* point = nullptr;
   double* gradient = nullptr;
-  double log_density = 0;  // With the Jacobian, and without the constants that `~` drops.
+  double log_density = 0;
   bool rejected = false;
 };
 
@@ -73,9 +81,13 @@ class Model {
   // Parameters, transformed parameters and generated quantities, as CmdStan's CSV names and orders them.
   const std::vector<std::string>& column_names() const;
   const std::vector<bool>& column_is_int() const;
+  size_t parameter_columns() const;
+  size_t first_generated_column() const;
 
-  std::unique_ptr<Gradient> gradient(const DeviceRequest& request) const;
+  std::unique_ptr<Gradient> gradient(const DeviceRequest& request, Terms terms = {}) const;
   std::unique_ptr<DrawWriter> draw_writer() const;
+  // Takes the parameters' columns in place of a point, and rejects values outside their support.
+  std::unique_ptr<DrawWriter> draw_completer() const;
 
   // Overwrites the coordinates of the parameters that `values` names. Throws Error for a value outside its support.
   void unconstrain(const io::Data& values, std::span<double> point) const;

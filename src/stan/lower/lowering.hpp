@@ -70,6 +70,7 @@ class Lowering {
 
   ir::Builder b;
   Node* target = nullptr;     // Null where increments are ignored.
+  bool jacobian = true;       // Whether `jacobian +=` reaches the target.
   bool higher_order = false;  // The code will be differentiated more than once.
 
   Frame& frame() { return frames_.back(); }

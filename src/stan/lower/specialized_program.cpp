@@ -169,6 +169,16 @@ struct SpecializedProgram::State {
                   constrain(lowering, *parameter.declaration->declared, parameter.layout, free));
   }
 
+  void read_parameter_columns(Lowering& lowering) const {
+    for (const Output& parameter : outputs) {
+      if (parameter.block != BlockKind::Parameters) break;
+      const std::string& name = parameter.declaration->name;
+      lowering.bind(
+          name, settle(lowering.b, flat_view(lowering.b, parameter.layout, Order::Draw, 0, parameter.column, name)));
+      check_variable(lowering, *parameter.declaration);
+    }
+  }
+
   void lower_block(Lowering& lowering, BlockKind block) const {
     if (block != BlockKind::Parameters) lowering.lower_statements(program.block(block));
     for (const Output& output : outputs) {
@@ -198,9 +208,16 @@ size_t SpecializedProgram::unconstrained_size() const { return state_->unconstra
 const std::vector<std::string>& SpecializedProgram::column_names() const { return state_->column_names; }
 const std::vector<bool>& SpecializedProgram::column_is_int() const { return state_->column_is_int; }
 
-std::unique_ptr<ir::Module> SpecializedProgram::log_density() const {
+size_t SpecializedProgram::columns_before(BlockKind block) const {
+  const auto first = std::ranges::find_if(state_->outputs, [&](const Output& output) { return output.block >= block; });
+  return first == state_->outputs.end() ? state_->column_names.size() : first->column;
+}
+
+std::unique_ptr<ir::Module> SpecializedProgram::log_density(bool jacobian, bool constants) const {
   return state_->lower([&](Lowering& lowering) {
-    lowering.frame().drops_constants = lowering.frame().parameter_locals = true;
+    lowering.jacobian = jacobian;
+    lowering.frame().drops_constants = !constants;
+    lowering.frame().parameter_locals = true;
     lowering.target = lowering.b.make(Op::Argument, ir::Type::Real, {}, {.number = 2, .name = "target"});
     lowering.b.store(lowering.target, {}, lowering.b.real(0));
     for (const BlockKind block : {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::Model}) {
@@ -209,11 +226,15 @@ std::unique_ptr<ir::Module> SpecializedProgram::log_density() const {
   });
 }
 
-std::unique_ptr<ir::Module> SpecializedProgram::draw() const {
+std::unique_ptr<ir::Module> SpecializedProgram::draw(bool from_columns) const {
   return state_->lower([&](Lowering& lowering) {
     for (const BlockKind block :
          {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::GeneratedQuantities}) {
-      state_->lower_block(lowering, block);
+      if (from_columns && block == BlockKind::Parameters) {
+        state_->read_parameter_columns(lowering);
+      } else {
+        state_->lower_block(lowering, block);
+      }
       for (const Output& output : state_->outputs) {
         if (output.block != block) continue;
         const std::string& name = output.declaration->name;

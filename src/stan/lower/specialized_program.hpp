@@ -28,11 +28,12 @@ class SpecializedProgram {
   size_t unconstrained_size() const;
   const std::vector<std::string>& column_names() const;
   const std::vector<bool>& column_is_int() const;
+  size_t columns_before(BlockKind block) const;
 
   // Argument 0 is the point, and argument 2 gets its log density. Argument 1 is left for the gradient.
-  std::unique_ptr<ir::Module> log_density() const;
-  // Argument 0 is the point, and argument 1 gets the columns.
-  std::unique_ptr<ir::Module> draw() const;
+  std::unique_ptr<ir::Module> log_density(bool jacobian = true, bool constants = false) const;
+  // Argument 0 is the point, or else the parameters' columns, and argument 1 gets all the columns.
+  std::unique_ptr<ir::Module> draw(bool from_columns = false) const;
   // Argument 0 is a point, in which the parameters that have values are overwritten. Throws Error.
   std::unique_ptr<ir::Module> unconstrain(io::Data values) const;
 

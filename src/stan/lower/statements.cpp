@@ -202,7 +202,9 @@ Flow Lowering::lower(const Stmt& statement) {
   switch (statement.kind) {
     case StmtKind::Assign: lower_assignment(statement); break;
     case StmtKind::Target:
-    case StmtKind::Jacobian: add_to_target(lower(statement.exprs[0])); break;
+    case StmtKind::Jacobian:
+      if (const Value term = lower(statement.exprs[0]); jacobian) add_to_target(term);
+      break;
     case StmtKind::Tilde: lower_tilde(statement); break;
     case StmtKind::Call: lower(statement.exprs[0]); break;
     case StmtKind::Block:
