@@ -32,6 +32,8 @@ constexpr double kHot = 0.03;
 constexpr double kWorthWidening = 0.04;
 
 // Sizes are in nodes.
+constexpr double kLaneSize = 5;  // Of each lane of a gather or scatter.
+constexpr double kLargestHot = 2500;
 constexpr double kAlwaysInlined = 12;
 constexpr double kLargestInlined = 300;
 constexpr double kLargestPeeled = 50;
@@ -111,7 +113,13 @@ class Scheduler {
     if (step == 0 && access->op == Op::Accumulate) return copies + kReductionCost;
     if (lanes.variation.is_contiguous(access)) return copies + (lanes.prefetched.contains(access) ? kStreamCost : 0);
     if (access->op != Op::Load) return 3.0 * lanes.width;
-    return !per_lane && is_small_table(access->buffer(), instructions_) ? 4 * copies : 2.0 * lanes.width;
+    return goes_by_lane(access, lanes) ? 2.0 * lanes.width : 4 * copies;
+  }
+
+  bool goes_by_lane(const ir::Node* access, const VectorLoop& lanes) const {
+    const Variation& variation = lanes.variation;
+    if (variation.memory_step(access) == 0 || variation.is_contiguous(access)) return false;
+    return access->op != Op::Load || variation.is_varying(access->buffer()) || !is_small_table(access->buffer(), instructions_);
   }
 
   double cost(const VectorLoop& lanes) {
@@ -162,6 +170,8 @@ class Scheduler {
         size += 1 + decide(*node->blocks[0], runs, lanes) + decide(*node->blocks[1], runs, lanes);
       } else if (node->op == Op::Call) {
         size += decide_call(node, runs);
+      } else if (lanes && node->is_access() && goes_by_lane(node, *lanes)) {
+        size += kLaneSize * instructions_.width;
       } else if (node->op != Op::Reverse && !node->is_buffer()) {
         ++size;
       }
@@ -206,7 +216,7 @@ class Scheduler {
       best = total;
       lanes = std::move(wider);
     }
-    lanes.hot = share >= kHot && runs * trips >= 64;
+    lanes.hot = share >= kHot && runs * trips >= 64 && size <= kLargestHot;
     lanes.peeled = lanes.hot && size <= kLargestPeeled && trips >= 4.0 * lanes.width;
     schedule.vector_loops.emplace(loop, std::move(lanes));
     return size;
