@@ -34,6 +34,12 @@ bool split_recurrences(ir::Function& function);
 // Gives a buffer of varying size its largest size, if that is small, so that SIMD lanes and GPU threads can have it.
 void bound_buffers(ir::Function& function);
 
+// Moves out of a loop the inner loops and routines that give the same result in every iteration.
+bool hoist_loops(ir::Function& function, ir::Hoisting hoisting);
+
+// Transposes a buffer if long maps run along another dimension than its fastest.
+void choose_layouts(ir::Function& function);
+
 // Turns `x = x + y` into an Accumulate, which does not order the iterations of a loop.
 bool recognize_sums(ir::Function& function);
 

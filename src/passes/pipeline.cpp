@@ -77,6 +77,7 @@ class Pipeline {
         changed |= forward_copies(function);
         changed |= share_routines(function);
       }
+      if (round < kMaxRounds) changed |= hoist_loops(function, hoisting);
       changed |= contract_buffers(function);
       raise_loops(function);
       if (round < kMaxRounds) {
@@ -112,6 +113,7 @@ class Pipeline {
       clean_up(function, ir::Hoisting::Speculative, "splitting recurrences");
     raise_loops(function);
     bound_buffers(function);
+    if (options_.execute) choose_layouts(function);
     remove_dead_code(function);
   }
 

@@ -2,54 +2,18 @@
 #include <unordered_set>
 
 #include "ir/exported.hpp"
+#include "passes/invariance.hpp"
 #include "passes/passes.hpp"
-#include "passes/rewriter.hpp"
 
 namespace stanchion::passes {
 namespace {
 
-// The top block's nodes that a statement uses from outside itself.
-std::vector<Node*> inputs_of(Node* statement) {
-  std::vector<Node*> inputs;
+bool can_run_now(Node* statement, const ir::Effects& /*effects*/) {
+  bool possible = statement->op != Op::Argument && statement->op != Op::Parameter;
   ir::walk(statement, [&](const Node* node) {
-    for (Node* arg : node->args) {
-      if (arg->parent == statement->parent && arg != statement) inputs.push_back(arg);
-    }
+    possible &= node->op != Op::Reverse && (node->op != Op::Routine || (node->number > 0 && node->text.empty()));
   });
-  return inputs;
-}
-
-// The statements of the top block that can be run now.
-std::unordered_set<const Node*> find_fixed(const Block& top) {
-  struct Statement {
-    Node* node;
-    std::vector<Node*> inputs;
-    ir::Effects effects;
-  };
-  std::vector<Statement> statements;
-  std::unordered_set<const Node*> fixed;
-  for (Node* node : top.nodes) {
-    statements.push_back({node, inputs_of(node), ir::effects_of(node)});
-    bool possible = !statements.back().effects.ordered && node->op != Op::Argument && node->op != Op::Parameter;
-    ir::walk(node, [&](const Node* inner) {
-      possible &=
-          inner->op != Op::Reverse && !(inner->op == Op::Routine && (inner->number == 0 || !inner->text.empty()));
-    });
-    if (possible) fixed.insert(node);
-  }
-  for (size_t before = 0; before != fixed.size();) {
-    before = fixed.size();
-    std::unordered_set<const Node*> seen_at_run_time;
-    for (const auto& [node, inputs, effects] : statements) {
-      if (!std::ranges::all_of(inputs, [&](const Node* input) { return fixed.contains(input); })) fixed.erase(node);
-      for (const ir::BufferUse& use : effects.buffers) {
-        // Only a buffer's final contents can become data.
-        if (!fixed.contains(node)) seen_at_run_time.insert(use.buffer);
-        if (use.written() && seen_at_run_time.contains(use.buffer)) fixed.erase(use.buffer);
-      }
-    }
-  }
-  return fixed;
+  return possible;
 }
 
 class Substitution : public Rewriter {
@@ -83,7 +47,7 @@ class Substitution : public Rewriter {
 }  // namespace
 
 bool precompute(ir::Function& function, const Executor& execute) {
-  const std::unordered_set<const Node*> fixed = find_fixed(*function.body);
+  const std::unordered_set<const Node*> fixed = find_independent(*function.body, can_run_now);
   if (std::ranges::none_of(fixed, [](const Node* node) { return !node->blocks.empty() || node->op == Op::Routine; }))
     return false;
   Draft ahead(function, ir::Hoisting::Speculative);
