@@ -36,14 +36,35 @@ matrix large_cholesky__(matrix A, string name) {
   return L;
 }
 
-// Murray (2016), "Differentiation of the Cholesky decomposition". The lower triangle of L' L_bar does not depend on
-// what is above the diagonal of L_bar, but that may be infinite.
+// Only the lower triangle of L_bar counts. A large matrix keeps to the routines that a GPU has too.
 matrix cholesky_adjoint__(matrix L, matrix L_bar) {
+  if (is_constant__(rows(L)) && rows(L) > 512) return halved_cholesky_adjoint__(L, L_bar, 2);
+  matrix[rows(L), rows(L)] A_bar = L_bar;
+  routine__("cholesky_adjoint", 1, A_bar, L);
+  return A_bar;
+}
+
+// Murray (2016), "Differentiation of the Cholesky decomposition". The closed form takes 4 n^3 operations, and halving
+// the matrix twice brings that to about n^3.
+matrix halved_cholesky_adjoint__(matrix L, matrix L_bar, int halvings) {
   int n = rows(L);
-  matrix[n, n] S = symmetrize_from_lower_tri(product__(L, 1, lower_triangle__(L_bar), 0));
-  routine__("triangular_solve", 1, S, L, 0, 1);
-  routine__("triangular_solve", 1, S, L, 1, 0);
-  return matrix_of__(n, n, i, j, folded__(i, j, 0.5 * S[i, j]));
+  if (halvings == 0) {
+    matrix[n, n] S = symmetrize_from_lower_tri(product__(L, 1, lower_triangle__(L_bar), 0));
+    routine__("triangular_solve", 1, S, L, 0, 1);
+    routine__("triangular_solve", 1, S, L, 1, 0);
+    return matrix_of__(n, n, i, j, folded__(i, j, 0.5 * S[i, j]));
+  }
+  int h = n %/% 2;
+  matrix[n - h, n - h] last = halved_cholesky_adjoint__(L[h + 1:, h + 1:], L_bar[h + 1:, h + 1:], halvings - 1);
+  matrix[n - h, h] below = L_bar[h + 1:, :h] - (last + last') * L[h + 1:, :h];
+  routine__("triangular_solve", 1, below, L[:h, :h], 1, 0);
+  matrix[h, h] first_bar = L_bar[:h, :h] - product__(below, 1, L[h + 1:, :h], 0);
+  matrix[n, n] A_bar;
+  A_bar[:h, :h] = halved_cholesky_adjoint__(L[:h, :h], first_bar, halvings - 1);
+  A_bar[h + 1:, :h] = below;
+  A_bar[:h, h + 1:] = rep_matrix(0, h, n - h);
+  A_bar[h + 1:, h + 1:] = last;
+  return A_bar;
 }
 
 // Moves a symmetric adjoint, whose element (i, j) is x, onto the lower triangle.

@@ -10,6 +10,7 @@ void gemm(ir::RoutineCall& call);
 void cholesky(ir::RoutineCall& call);
 void triangular_solve(ir::RoutineCall& call);
 void cholesky_inverse(ir::RoutineCall& call);
+void cholesky_adjoint(ir::RoutineCall& call);
 void lu(ir::RoutineCall& call);
 void lu_solve(ir::RoutineCall& call);
 

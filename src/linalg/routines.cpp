@@ -29,6 +29,7 @@ void add_routines(ir::HostFunctions& functions) {
       {"cholesky", guarded<cholesky>},
       {"triangular_solve", guarded<triangular_solve>},
       {"cholesky_inverse", guarded<cholesky_inverse>},
+      {"cholesky_adjoint", guarded<cholesky_adjoint>},
       {"lu", guarded<lu>},
       {"lu_solve", guarded<lu_solve>},
       {"qr", guarded<qr>},
