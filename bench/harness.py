@@ -16,6 +16,7 @@ BINARY = Path(os.environ.get("STANCHION_BINARY", Path(__file__).parents[1] / "bu
 @dataclass
 class Run:
     stdout: str
+    stderr: str
     seconds: float
     processor_seconds: float
     peak_bytes: int
@@ -34,7 +35,7 @@ def measure(command: list[Any], environment: dict[str, str] | None = None) -> Ru
         err.seek(0)
         if status:
             raise RuntimeError(f"{command[0]} failed: {err.read()[-400:]}")
-        return Run(out.read(), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+        return Run(out.read(), err.read(), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
 def measure_cold(command: list[Any]) -> Run:
