@@ -1,1 +1,1 @@
-stanchion_library(model stanchion_stan stanchion_passes stanchion_device stanchion_linalg)
+stanchion_library(model stanchion_stan stanchion_passes stanchion_device stanchion_linalg stanchion_solvers)

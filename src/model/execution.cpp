@@ -6,6 +6,7 @@
 #include "ir/interpreter.hpp"
 #include "linalg/routines.hpp"
 #include "linalg/special.hpp"
+#include "solvers/routines.hpp"
 #include "stan/lower/specialized_program.hpp"
 
 namespace stanchion::model {
@@ -31,6 +32,7 @@ const ir::HostFunctions& host_functions() {
     ir::add_call_routines(all);
     linalg::add_routines(all);
     linalg::add_special_functions(all);
+    solvers::add_solver_routines(all);
     return all;
   }();
   return functions;
