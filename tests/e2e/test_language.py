@@ -31,6 +31,14 @@ def halve_until_small(p):
     return total
 
 
+def running_log_sum_exp(p):
+    total, totals = -np.inf, 0
+    for i in range(2, 21):
+        total = np.logaddexp(total, p[0] * i * np.cos(i)) + (p[1] if i == 9 else 0)
+        totals += total
+    return totals
+
+
 # name: (functions, model block, the same in Python), with n = 5.
 PROGRAMS = {
     "overwritten scalar": (
@@ -85,6 +93,14 @@ PROGRAMS = {
         "",
         "for (i in 1:n) target += p[1] * i; target += sin(target()) * p[2];",
         lambda p: 15 * p[0] + np.sin(15 * p[0]) * p[1],
+    ),
+    "a running log_sum_exp": (
+        "",
+        """real total = negative_infinity();
+           for (i in 1:20) { total = log_sum_exp(i == 1 ? negative_infinity() : p[1] * i * cos(i), total);
+                             if (i == 9) total += p[2];
+                             if (i > 1) target += total * p[3]; }""",
+        lambda p: p[2] * running_log_sum_exp(p),
     ),
     "tuples": (
         "tuple(real, vector) split(vector v) { return (v[1], 2 * v[2:]); }",

@@ -153,6 +153,7 @@ bool Lowering::try_increment(const Expr& target, std::string_view operation, con
 }
 
 void Lowering::lower_assignment(const Stmt& statement) {
+  if (try_step_running_total(statement)) return;
   const Expr& target = statement.exprs[0];
   Value value = lower(statement.exprs[1]);
   if (!in_library()) b.span = statement.span;

@@ -9,6 +9,7 @@ namespace {
 
 // Deeper than any chain of library functions; reached only by a mistake there.
 constexpr size_t kMaxInlineDepth = 200;
+constexpr int kMaxInlinedCalls = 500'000;
 
 bool has_adjoint(const FunctionDefinition& function) {
   return std::ranges::any_of(function.body->body, [](const Stmt& s) { return s.kind == StmtKind::Adjoint; });
@@ -80,6 +81,10 @@ Value Lowering::inline_body(const FunctionDefinition& function, std::string_view
   if (frames_.size() > kMaxInlineDepth) {
     if (function.in_library) fail_in_library(function.span, "endless recursion");
     throw Limitation(b.span, "calls nested more than " + std::to_string(kMaxInlineDepth) + " deep");
+  }
+  if (++inlined_calls_ > kMaxInlinedCalls) {
+    throw Limitation(b.span,
+                     "programs with more than " + std::to_string(kMaxInlinedCalls) + " calls once all are inlined");
   }
   if (!function.body) throw Error(b.span, "the function " + function.name + " is declared but not defined");
   const bool changes_target = name.ends_with("_lp") || name.ends_with("_jacobian");

@@ -37,6 +37,9 @@ struct Variable {
   std::string_view name;
   std::optional<Value> storage;  // Absent if only its declaration assigns it.
   std::optional<Value> known;    // Its present value, while that needs no load from the storage.
+  // For a running total: the library function, and the state of which the storage is a view.
+  std::string_view fold;
+  Value state;
 };
 
 // Whether control can reach the next statement.
@@ -121,6 +124,10 @@ class Lowering {
   bool try_increment(const Expr& target, std::string_view operation, const Value& value);
   Value lower_place(const Expr& expr);
 
+  // running_total.cpp
+  bool try_declare_running_total(const Stmt& declaration, std::span<const Stmt> rest);
+  bool try_step_running_total(const Stmt& assignment);
+
   // distribution.cpp
   void lower_tilde(const Stmt& statement);
   Value call_companion(const Expr& density, std::string_view suffix, std::vector<Value> args);
@@ -186,6 +193,7 @@ class Lowering {
   std::unordered_set<const Node*> assignable_;  // Buffers that a later statement may still assign.
   SyntaxFacts facts_;
   SourceSpan library_span_;  // Of the latest call in the library, for reporting its mistakes.
+  int inlined_calls_ = 0;
   bool in_adjoint_ = false;
 };
 

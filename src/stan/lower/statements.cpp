@@ -86,7 +86,7 @@ Flow Lowering::lower_statements(std::span<const Stmt> statements) {
     };
     if (!in_library()) b.span = statement.span;
     if (statement.kind == StmtKind::Declare) {
-      lower_declaration(statement, assigned_later(statement.name));
+      if (!try_declare_running_total(statement, rest)) lower_declaration(statement, assigned_later(statement.name));
       continue;
     }
     // After `if (c) return x;` the rest is the else branch, which needs no flag.
@@ -139,6 +139,11 @@ Flow Lowering::lower_loop(const Stmt& statement, Node* count, const std::functio
     frame().regions.pop_back();
   };
   b.loop(count, body, again);
+  if (statement.kind == StmtKind::While && !in_library()) {
+    b.span = statement.span;
+    check(ir::CheckKind::Reject, b.op(Op::Eq, {b.load(again), b.integer(0)}),
+          [&](Message& m) { m << "this loop did not end in " << count << " iterations"; });
+  }
   forget_assigned(statement.body);
   return inside.returns && frame().regions.back().running ? Flow::MayJump : Flow::Falls;
 }

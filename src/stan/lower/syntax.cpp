@@ -34,13 +34,18 @@ const StatementFacts& SyntaxFacts::of(const Stmt& statement) {
   for (const Stmt& inner : statement.body) {
     const StatementFacts& part = of(inner);
     for (const std::string_view name : part.assigned) note_assigned(facts, name);
+    facts.folds.insert(facts.folds.end(), part.folds.begin(), part.folds.end());
+    facts.looped_folds.insert(facts.looped_folds.end(), part.looped_folds.begin(), part.looped_folds.end());
     facts.returns |= part.returns;
     facts.breaks |= part.breaks;
     facts.continues |= part.continues;
     jumping += part.always_jumps ? 1 : 0;
   }
   switch (statement.kind) {
-    case StmtKind::Assign: note_targets(facts, statement.exprs[0]); break;
+    case StmtKind::Assign:
+      note_targets(facts, statement.exprs[0]);
+      if (folded_term(statement)) facts.folds.push_back(&statement);
+      break;
     case StmtKind::Call: note_outputs(facts, statement.exprs[0]); break;
     case StmtKind::Return: facts.always_jumps = facts.returns = true; break;
     case StmtKind::Break: facts.always_jumps = facts.breaks = true; break;
@@ -50,10 +55,25 @@ const StatementFacts& SyntaxFacts::of(const Stmt& statement) {
     case StmtKind::If: facts.always_jumps = jumping == 2; break;
     case StmtKind::While:
     case StmtKind::For:
-    case StmtKind::ForEach: facts.breaks = facts.continues = false; break;
+    case StmtKind::ForEach:
+      facts.breaks = facts.continues = false;
+      facts.looped_folds = facts.folds;
+      break;
     default: break;
   }
   return known_[&statement] = std::move(facts);
+}
+
+const Expr* folded_term(const Stmt& statement) {
+  if (statement.kind != StmtKind::Assign || !statement.name.empty()) return nullptr;
+  const Expr& target = statement.exprs[0];
+  const Expr& call = statement.exprs[1];
+  if (target.kind != ExprKind::Variable || call.kind != ExprKind::Call || call.function || call.args.size() != 2)
+    return nullptr;
+  for (size_t k = 0; k < 2; ++k) {
+    if (call.args[k].kind == ExprKind::Variable && call.args[k].name == target.name) return &call.args[1 - k];
+  }
+  return nullptr;
 }
 
 bool mentions(const Expr& expr, std::string_view variable) {

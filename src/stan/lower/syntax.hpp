@@ -11,6 +11,8 @@ namespace stanchion::stan::lower {
 
 struct StatementFacts {
   std::vector<std::string_view> assigned;  // Variables, other than by their declarations.
+  std::vector<const Stmt*> folds;          // Assignments of the form `x = f(x, y)` or `x = f(y, x)`.
+  std::vector<const Stmt*> looped_folds;   // Those of them that are inside a loop.
   bool returns = false;                    // Each of these three may happen, and leaves the statement.
   bool breaks = false;
   bool continues = false;
@@ -27,6 +29,9 @@ class SyntaxFacts {
  private:
   std::unordered_map<const Stmt*, StatementFacts> known_;
 };
+
+// The y of a fold; null for any other statement.
+const Expr* folded_term(const Stmt& statement);
 
 bool mentions(const Expr& expr, std::string_view variable);
 
