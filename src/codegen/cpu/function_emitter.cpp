@@ -98,6 +98,7 @@ Value FunctionEmitter::emit_scalar_function() {
 }
 
 void FunctionEmitter::emit(const ir::Node* node) {
+  limit_straight_code(node);
   if (lanes && lanes->emit(node)) return;
   llvm::Unit& unit = code_.unit();
   switch (node->op) {
@@ -137,7 +138,10 @@ void FunctionEmitter::emit(const ir::Node* node) {
 }
 
 void FunctionEmitter::emit_iteration(const ir::Node* loop, Value index) {
+  const bool is_new_block = !llvm::known_integer(index);
+  if (is_new_block) straight_nodes_ = 0;
   Emitter::emit_iteration(loop, index);
+  if (is_new_block) straight_nodes_ = 0;
   if (accepted_.address && ir::constant_int(loop->args[0]) == ir::kUnbounded) leave_if_rejected();
 }
 
@@ -159,6 +163,16 @@ Value FunctionEmitter::status(ir::Status status) const { return code_.integer(st
 void FunctionEmitter::check(ir::CheckKind kind, Value condition) {
   if (kind == ir::CheckKind::Fatal) return code_.return_if(code_.invert(condition), status(ir::Status::Fatal));
   code_.store(accepted_, code_.both(code_.load(accepted_), condition));
+}
+
+// LLVM's time grows with the cube of a basic block's length, so a long one is cut by a test that it cannot remove.
+void FunctionEmitter::limit_straight_code(const ir::Node* node) {
+  constexpr int kLongest = 400;
+  straight_nodes_ += node->op == Op::Call ? 8 : 1;
+  if (straight_nodes_ < kLongest || !accepted_.address) return;
+  straight_nodes_ = 0;
+  code_.store(accepted_, code_.opaque(code_.load(accepted_)));
+  code_.return_if(code_.invert(code_.load(accepted_)), status(ir::Status::Rejected));
 }
 
 void FunctionEmitter::leave_if_rejected() {

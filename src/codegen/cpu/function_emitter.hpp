@@ -71,6 +71,7 @@ class FunctionEmitter : public llvm::Emitter {
   Value status(ir::Status status) const;
   // Returns the Status.
   Value with_checks(const std::function<void()>& emit);
+  void limit_straight_code(const ir::Node* node);
   void leave_if_rejected();
   void leave_unless_ok(Value result);
 
@@ -94,6 +95,7 @@ class FunctionEmitter : public llvm::Emitter {
   Program& program_;
   Memory accepted_;  // Whether every Reject check so far has passed. Not in a scalar function.
   Memory words_;
+  int straight_nodes_ = 0;
   std::unordered_map<const void*, Memory> on_stack_;
   std::unordered_map<const ir::Node*, Resizable> resizables_;
 };

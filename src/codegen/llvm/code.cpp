@@ -208,6 +208,12 @@ Memory Code::spill(Value vector) {
   return memory;
 }
 
+Value Code::opaque(Value value) {
+  const Value loaded = load(spill(value));
+  LLVMSetVolatile(loaded, true);
+  return loaded;
+}
+
 Memory Code::at(const Memory& memory, Value offset) {
   Memory result = memory;
   if (known_integer(offset) != 0)

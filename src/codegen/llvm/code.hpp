@@ -88,6 +88,8 @@ class Code {
   // On the stack, for the whole of the function.
   Memory local(Type element, int64_t count = 1);
   Memory spill(Value vector);
+  // The same value, of which LLVM knows nothing.
+  Value opaque(Value value);
   // With a vector of offsets, the address is a vector too.
   Memory at(const Memory& memory, Value offset);
   // `width` elements in a row. Lanes outside the mask touch no memory, and load zero.

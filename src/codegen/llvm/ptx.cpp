@@ -21,7 +21,7 @@ constexpr int kSharedSpace = 3;
 
 constexpr const char* kPasses =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,infer-address-spaces,"
-    "loop-mssa(licm),gvn,dse,loop-unroll<O2>,sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "loop-mssa(licm),gvn,dse,loop-unroll<O2>,sroa,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-reduce))";
 
 // The driver compiles PTX for any later processor, and kernels use nothing newer than these. Old versions keep old
 // drivers working.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -53,6 +54,10 @@ void initialize() {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    // Strength reduction gains nothing on x86, and is slow on the many addresses of a gather.
+    const char* const options[] = {"stanchion", "-disable-lsr"};
+    LLVMParseCommandLineOptions(std::size(options), options, nullptr);
+
   });
 }
 
