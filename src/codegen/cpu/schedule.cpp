@@ -111,7 +111,7 @@ class Scheduler {
     if (step == 0 && lanes.sum_of.contains(access)) return copies;
     if (step == 0 && (access->op == Op::Load || lanes.variation.is_local(access->buffer()))) return 1;
     if (step == 0 && access->op == Op::Accumulate) return copies + kReductionCost;
-    if (lanes.variation.is_contiguous(access)) return copies + (lanes.prefetched.contains(access) ? kStreamCost : 0);
+    if (lanes.variation.is_contiguous(access)) return copies + (lanes.is_streamed(access) ? kStreamCost : 0);
     if (access->op != Op::Load) return 3.0 * lanes.width;
     return goes_by_lane(access, lanes) ? 2.0 * lanes.width : 4 * copies;
   }

@@ -49,7 +49,7 @@ class VectorEmitter {
   Value lane_value(const ir::Node* node, int lane);
   Value lane_offset(const ir::Node* access, Value offsets, int lane);
   Value look_up(const Memory& table, int64_t size, Value offsets);
-  void prefetch(const Memory& memory);
+  void prefetch(const ir::Node* load, const Memory& memory);
   void add_masked(const Memory& row, Value value, Value mask);
   void add_by_lane(const Memory& memory, Value offsets, Value value, const std::function<Value(int)>& offset_of);
 

@@ -35,7 +35,10 @@ struct VectorLoop {
   std::unordered_set<const ir::Node*> only_accumulated;  // Buffers.
   std::vector<PrivateSum> sums;
   std::unordered_map<const ir::Node*, int> sum_of;  // By Accumulate.
-  std::unordered_set<const ir::Node*> prefetched;   // Loads.
+  // For each large matrix, the Loads that go along its rows. They share the prefetching, so that memory is never idle.
+  std::unordered_map<const ir::Node*, std::vector<const ir::Node*>> streams;
+
+  bool is_streamed(const ir::Node* load) const;
 
  private:
   void classify_buffers();

@@ -24,7 +24,7 @@ Value VectorEmitter::emit_load(const ir::Node* access) {
   if (per_lane && step == 0) return code_.load(local_row(access), width_);
   if (variation_.is_contiguous(access)) {
     const Memory first = lowest_element(access);
-    if (plan_ && plan_->prefetched.contains(access)) prefetch(first);
+    if (plan_ && plan_->is_streamed(access)) prefetch(access, first);
     return in_memory_order(access, code_.load(first, width_, in_memory_order(access, mask_)));
   }
 
@@ -156,12 +156,14 @@ Value VectorEmitter::look_up(const Memory& table, int64_t size, Value offsets) {
   return code_.concatenate(pieces);
 }
 
-void VectorEmitter::prefetch(const Memory& memory) {
-  constexpr int kAheadBytes = 512;
+void VectorEmitter::prefetch(const ir::Node* load, const Memory& memory) {
+  constexpr int kAheadBytes = 1024;
   const Memory bytes{memory.address, code_.unit().integer(8)};
-  const int length = width_ * (memory.element == code_.unit().real() ? 8 : 4);
-  for (int line = 0; line < length; line += llvm::kCacheLine) {
-    const Value address = code_.at(bytes, code_.integer(kAheadBytes + line)).address;
+  const std::vector<const ir::Node*>& loads = plan_->streams.at(load->buffer());
+  const int lines = llvm::whole_lines(width_ * llvm::element_bytes(load->buffer())) / llvm::kCacheLine;
+  for (int line = 0; line < lines; ++line) {
+    if (loads[line * loads.size() / lines] != load) continue;
+    const Value address = code_.at(bytes, code_.integer(kAheadBytes + line * llvm::kCacheLine)).address;
     // For reading, into the second-level cache, as data.
     code_.intrinsic("llvm.prefetch", {llvm::type_of(address)},
                     {address, code_.integer(0, 32), code_.integer(2, 32), code_.integer(1, 32)});
