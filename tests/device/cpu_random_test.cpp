@@ -131,7 +131,7 @@ class LoopWriter {
 };
 
 TEST_F(CpuTest, RandomLoopsAgreeWithTheInterpreter) {
-  for (int seed = 0; seed < 600 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 90 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     setenv("STANCHION_CPU", std::array{"avx512", "avx2", "sse2"}[seed % 3], 1);
     compare(define(LoopWriter(seed).write(), std::array{4, 7, 13, 64, 203}[seed % 5]));

@@ -119,7 +119,8 @@ class Scheduler {
   bool goes_by_lane(const ir::Node* access, const VectorLoop& lanes) const {
     const Variation& variation = lanes.variation;
     if (variation.memory_step(access) == 0 || variation.is_contiguous(access)) return false;
-    return access->op != Op::Load || variation.is_varying(access->buffer()) || !is_small_table(access->buffer(), instructions_);
+    return access->op != Op::Load || variation.is_varying(access->buffer()) ||
+           !is_small_table(access->buffer(), instructions_);
   }
 
   double cost(const VectorLoop& lanes) {

@@ -36,13 +36,13 @@ VectorLoop::VectorLoop(const ir::Node* loop, int width, const InstructionSet& in
   classify_buffers();
   // An inner loop over the columns of a large matrix reads more streams than the processor's prefetcher follows.
   constexpr int64_t kCachedBytes = 1 << 20;
-  
+
   llvm::walk_executed(*loop->blocks[0], [&](const ir::Node* node) {
     if (node->op == Op::Accumulate) plan_sum(node, instructions);
     if (node->op != Op::Load || node->parent->owner == loop || node->parent->owner->op != Op::For) return;
     const ir::Node* buffer = node->buffer();
     if (ir::static_size(buffer).value_or(0) > kCachedBytes / llvm::element_bytes(buffer) && buffer->rank() > 1 &&
-        variation.memory_step(node) == 1 ) {
+        variation.memory_step(node) == 1) {
       streams[buffer].push_back(node);
     }
   });

@@ -57,7 +57,6 @@ void initialize() {
     // Strength reduction gains nothing on x86, and is slow on the many addresses of a gather.
     const char* const options[] = {"stanchion", "-disable-lsr"};
     LLVMParseCommandLineOptions(std::size(options), options, nullptr);
-
   });
 }
 
