@@ -2,9 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace stanchion::solvers {
+namespace {
+
+// At the tolerances as given, errors would be as often just above Stan's as just below.
+constexpr double kToleranceMargin = 0.7;
+constexpr double kZero = 0;
+
+using Pair = double __attribute__((vector_size(16), aligned(8), may_alias));
+
+}  // namespace
 
 void InitialValueProblem::bind(ir::RoutineCall& call, Kind kind) {
   const auto operands = call.operands;
@@ -36,11 +46,65 @@ void InitialValueProblem::bind(ir::RoutineCall& call, Kind kind) {
   }
   check_argument(step_limit >= 1, "max_num_steps", step_limit, "positive");
   max_steps = static_cast<int64_t>(std::min(step_limit, 1e18));
+  relative_tolerance *= kToleranceMargin;
+  absolute_tolerance *= kToleranceMargin;
 
   n = std::ssize(y0_);
   f.bind(call, 1 + (kind == Kind::Dae ? 2 : 1) * n, n);
   columns_ = f.parameter_count() + (wants_y0_ ? n : 0) + (wants_t0_ ? 1 : 0);
   width = columns_ == 0 ? 1 : (columns_ + kLanes) / kLanes * kLanes;
+
+  using Self = InitialValueProblem;
+  constexpr std::array kBySize{&Self::evaluate_coupled<0>, &Self::evaluate_coupled<1>, &Self::evaluate_coupled<2>,
+                               &Self::evaluate_coupled<3>, &Self::evaluate_coupled<4>};
+  evaluate_ = width == 1 ? &Self::evaluate_values : kBySize[n < std::ssize(kBySize) ? n : 0];
+  forcing_.assign(size(), &kZero);
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < f.parameter_count(); ++j) {
+      forcing_[i * width + 1 + j] = f.gradient(i + 1) - f.parameter_count() + j;
+    }
+  }
+}
+
+void InitialValueProblem::evaluate_values(double t, const double* state, const double* slope, double* out) {
+  set_input(t, state);
+  if (slope) set_input(t, slope, 1);
+  f.evaluate();
+  for (int64_t i = 0; i < n; ++i) out[i] = f.output()[i];
+}
+
+// Most of a solve's time is spent here. Each element is stored once, in the width in which it will be loaded.
+template <int kSize>
+void InitialValueProblem::evaluate_coupled(double t, const double* state, const double* slope, double* out) {
+  const int64_t rows = kSize > 0 ? kSize : n;
+  const int64_t stride = width;
+  double* x = f.input();
+  x[0] = t;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < rows; ++i) x[1 + i] = state[i * stride];
+  if (slope) set_input(t, slope, 1);
+  f.differentiate();
+  for (int64_t i = 0; i < rows; ++i) {
+    const double* in_state = f.gradient(i) + 1;
+    const double value = f.output()[i];
+    for (int64_t j = 0; j < stride; j += kLanes) {
+      const double* const* forcing = &forcing_[i * stride + j];
+      Pair low{*forcing[0], *forcing[1]};
+      Pair high{*forcing[2], *forcing[3]};
+      const auto add_rows = [&](const double* factors, const double* from) {
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < rows; ++k) {
+          low += factors[k] * *reinterpret_cast<const Pair*>(from + k * stride + j);
+          high += factors[k] * *reinterpret_cast<const Pair*>(from + k * stride + j + 2);
+        }
+      };
+      add_rows(in_state, state);
+      if (slope) add_rows(in_state + rows, slope);
+      if (j == 0) low[0] = value;
+      *reinterpret_cast<Pair*>(out + i * stride + j) = low;
+      *reinterpret_cast<Pair*>(out + i * stride + j + 2) = high;
+    }
+  }
 }
 
 void InitialValueProblem::initial_state(double* state) {

@@ -1,8 +1,6 @@
 // An ODE or DAE together with its forward sensitivities, as one larger system.
 #pragma once
 
-#include <algorithm>
-
 #include "solvers/dense.hpp"
 #include "solvers/solver.hpp"
 
@@ -28,23 +26,7 @@ class InitialValueProblem {
 
   // The derivative of an ODE's coupled state. With the state's derivative as `slope`, a DAE's coupled residual.
   void evaluate(double t, const double* state, const double* slope, double* out) {
-    set_input(t, state);
-    if (slope) set_input(t, slope, 1);
-    if (width == 1) {
-      f.evaluate();
-      std::copy_n(f.output(), n, out);
-      return;
-    }
-    f.differentiate();
-    std::fill_n(out, size(), 0.0);
-    add_product(n, width, f.gradient(0) + 1, f.gradient_size(), state, out);
-    if (slope) add_product(n, width, f.gradient(0) + 1 + n, f.gradient_size(), slope, out);
-    const int64_t count = f.parameter_count();
-    for (int64_t i = 0; i < n; ++i, out += width) {
-      const double* in_parameters = f.gradient(i + 1) - count;
-      out[0] = f.output()[i];
-      for (int64_t j = 0; j < count; ++j) out[1 + j] += in_parameters[j];
-    }
+    (this->*evaluate_)(t, state, slope, out);
   }
 
   // Writes the results for times[index].
@@ -62,6 +44,13 @@ class InitialValueProblem {
   int64_t max_steps = 0;  // From one time to the next.
 
  private:
+  void evaluate_values(double t, const double* state, const double* slope, double* out);
+  // For kSize components, or any number if that is 0.
+  template <int kSize>
+  void evaluate_coupled(double t, const double* state, const double* slope, double* out);
+
+  decltype(&InitialValueProblem::evaluate_values) evaluate_ = nullptr;
+  std::vector<const double*> forcing_;  // For each coupled element, the part of its equation that the state lacks.
   std::span<const double> y0_;
   std::span<double> values_, sensitivities_, slopes_;
   int64_t columns_ = 0;  // Of sensitivities.

@@ -69,7 +69,7 @@ class RungeKutta final : public Solver {
  private:
   static constexpr bool kInterpolates = kTableau.dense[0] != 0;
 
-  // The step control is that of Stan, so that a tolerance and max_num_steps mean the same here.
+  // The step control is that of Stan, so that a program's tolerances and max_num_steps suit this solver too.
   void integrate() {
     const auto times = problem_.times;
     double t = problem_.t0;
