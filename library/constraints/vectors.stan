@@ -76,7 +76,7 @@ vector from_helmert__(vector y) {
 
 vector to_helmert__(vector x) {
   vector[size(x)] sums = cumulative_sum(x);
-  return vector_of__(size(x) - 1, k, (sums[k] - k * x[k + 1]) * helmert_scale__(k));
+  return vector_of__(max__(size(x) - 1, 0), k, (sums[k] - k * x[k + 1]) * helmert_scale__(k));
 }
 
 @nested vector sum_to_zero_constrain(vector y) {

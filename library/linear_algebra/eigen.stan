@@ -1,7 +1,7 @@
 // Eigenvalue and Schur decompositions.
 //
-// A routine gives the values. Each result then gains its first-order change under variation__(A), which is zero but
-// has A's derivative. So one perturbation formula serves real and complex matrices, and the compiler transposes it.
+// A routine gives the values. Most results then gain their first-order change under variation__(A), which is zero but
+// has A's derivative. The compiler transposes that perturbation formula into the adjoint.
 
 @elementwise real variation__(real x) { return with_gradient__(0.0, x, 1.0); }
 @elementwise complex variation__(complex z) { return complex__(variation__(get_real(z)), variation__(get_imag(z))); }
@@ -32,17 +32,6 @@ V divided_by_gaps__(V P, T values) {
 
 // Symmetric and Hermitian matrices
 
-vector hermitian_eigenvalues__(V A, V X, vector values) {
-  if (!is_parameter__(A)) return values;
-  return values + get_real(rows_dot_product(conjugate_transpose__(X), (variation__(A) * X)'));
-}
-
-V hermitian_eigenvectors__(V A, V X, vector values) {
-  if (!is_parameter__(A)) return rephased__(X, X);
-  auto moved = X + X * divided_by_gaps__(conjugate_transpose__(X) * (variation__(A) * X), values);
-  return rephased__(moved, moved);
-}
-
 // The routine's results: the vectors, unless `with_vectors` is 0, and the values.
 tuple(matrix, vector) symmetric_eigen__(matrix A, int with_vectors) {
   check_symmetric__(A, "The matrix");
@@ -52,19 +41,37 @@ tuple(matrix, vector) symmetric_eigen__(matrix A, int with_vectors) {
   return (X, values);
 }
 
+// The real case is common enough to deserve adjoints that cost nothing forwards.
+
+vector symmetric_eigenvalues__(matrix A, matrix X, vector raw) {
+  vector[rows(A)] values = raw;
+  @adjoint(values) {
+    add_adjoint__(A, product__(diag_post_multiply(X, adjoint__(values)), 0, X, 1));
+  }
+  return values;
+}
+
+matrix symmetric_eigenvectors__(matrix A, matrix raw, vector values) {
+  matrix[rows(A), rows(A)] X = rephased__(raw, raw);
+  @adjoint(X) {
+    add_adjoint__(A, product__(X * divided_by_gaps__(product__(X, 1, adjoint__(X), 0), values), 0, X, 1));
+  }
+  return X;
+}
+
 vector eigenvalues_sym(matrix A) {
   auto raw = symmetric_eigen__(A, is_parameter__(A));
-  return hermitian_eigenvalues__(A, raw.1, raw.2);
+  return symmetric_eigenvalues__(A, raw.1, raw.2);
 }
 
 matrix eigenvectors_sym(matrix A) {
   auto raw = symmetric_eigen__(A, 1);
-  return hermitian_eigenvectors__(A, raw.1, raw.2);
+  return symmetric_eigenvectors__(A, raw.1, raw.2);
 }
 
 tuple(matrix, vector) eigendecompose_sym(matrix A) {
   auto raw = symmetric_eigen__(A, 1);
-  return (hermitian_eigenvectors__(A, raw.1, raw.2), hermitian_eigenvalues__(A, raw.1, raw.2));
+  return (symmetric_eigenvectors__(A, raw.1, raw.2), symmetric_eigenvalues__(A, raw.1, raw.2));
 }
 
 // Stan asks for a symmetric matrix, and decomposes the Hermitian one that has its lower triangle. Both pass here.
@@ -77,7 +84,10 @@ tuple(complex_matrix, complex_vector) eigendecompose_sym(complex_matrix A) {
   complex_matrix[n, n] X;
   vector[n] values;
   routine__("hermitian_eigen", 2, X, values, value__(H));
-  return (hermitian_eigenvectors__(H, X, values), to_complex(hermitian_eigenvalues__(H, X, values), 0));
+  if (!is_parameter__(A)) return (rephased__(X, X), to_complex(values, 0));
+  complex_matrix[n, n] P = conjugate_transpose__(X) * (variation__(H) * X);
+  complex_matrix[n, n] moved = X + X * divided_by_gaps__(P, values);
+  return (rephased__(moved, moved), to_complex(values + get_real(diagonal(P)), 0));
 }
 
 complex_matrix eigenvectors_sym(complex_matrix A) { return eigendecompose_sym(A).1; }

@@ -11,21 +11,18 @@ import numpy as np
 
 
 def digest_functions():
-    text = """
-      real digest(real x) { return x; }
-      real digest(complex z) { return get_real(z) + 1.7 * get_imag(z); }
-    """
-    for kind in ["vector", "row_vector", "array[] real", "array[] vector", "array[] row_vector", "array[,] real"]:
-        text += f"real digest({kind} x) {{ real d = 0.1 * size(x); for (i in 1:size(x)) d += sin(i) * digest(x[i]); "
-        text += "return d; }\n"
-    text += (
-        "real digest(matrix x) { real d = 0.1 * rows(x); for (i in 1:rows(x)) d += sin(i) * digest(x[i]); return d; }"
-    )
-    for kind in ["array[] matrix", "array[,,] real"]:
-        text += f"real digest({kind} x) {{ real d = 0.1 * size(x); for (i in 1:size(x)) d += sin(i) * digest(x[i]); "
-        text += "return d; }\n"
-    for kind in ["complex_vector", "complex_row_vector", "complex_matrix", "array[] complex", "array[,] complex"]:
-        text += f"real digest({kind} z) {{ return digest(get_real(z)) + 1.7 * digest(get_imag(z)); }}\n"
+    text = "real digest(real x) { return x; }\n"
+    arrays = ["array[] vector", "array[] row_vector", "array[,] real", "array[] matrix", "array[,,] real"]
+    for kind in ["vector", "row_vector", "array[] real", "matrix", *arrays]:
+        text += f"""real digest({kind} x) {{
+          int n = {"rows" if kind == "matrix" else "size"}(x);
+          real total = 0.1 * n;
+          for (i in 1:n) total += sin(i) * digest(x[i]);
+          return total;
+        }}\n"""
+    for kind in ["", "_vector", "_row_vector", "_matrix"]:
+        text += f"real digest(complex{kind} z) {{ return digest(get_real(z)) + 1.7 * digest(get_imag(z)); }}\n"
+    text += "real digest(array[] complex z) { return digest(to_vector(z)); }\n"
     return f"functions {{ {text} }}\n"
 
 
@@ -41,12 +38,12 @@ def digest(x):
 def free_inputs(n):
     """The inputs that are parameters: their Stan types and shapes."""
     return {
-        **{name: ("real", ()) for name in "xy"},
-        **{name: (f"vector[{n}]", (n,)) for name in "uv"},
-        **{name: (f"row_vector[{n}]", (n,)) for name in "rs"},
+        **dict.fromkeys("xy", ("real", ())),
+        **dict.fromkeys("uv", (f"vector[{n}]", (n,))),
+        **dict.fromkeys("rs", (f"row_vector[{n}]", (n,))),
         "a": (f"array[{n}] real", (n,)),
-        **{name: (f"matrix[{n}, {n}]", (n, n)) for name in "AB"},
-        **{name: (f"matrix[{n + 2}, {n}]", (n + 2, n)) for name in "XY"},
+        **dict.fromkeys("AB", (f"matrix[{n}, {n}]", (n, n))),
+        **dict.fromkeys("XY", (f"matrix[{n + 2}, {n}]", (n + 2, n))),
         "us": (f"array[{n + 2}] vector[{n}]", (n + 2, n)),
         "rs": (f"array[{n + 2}] row_vector[{n}]", (n + 2, n)),
     }
@@ -58,11 +55,13 @@ def derived_inputs(n):
         "n": (f"int n = {n}", lambda: n),
         "ks": (f"array[{n + 2}] int ks = {{{str([1 + i * i % n for i in range(n + 2)])[1:-1]}}}",
                lambda: 1 + np.arange(n + 2) ** 2 % n),
+        "m": ("int m = x < 100 ? 3 : 2", lambda: 3),  # A size that the compiler cannot know.
         "p": ("real p = exp(x)", lambda x: np.exp(x)),
         "q": ("real q = exp(y)", lambda y: np.exp(y)),
         "S": (f"matrix[{n}, {n}] S = add_diag(A * A', {n})", lambda A: A @ A.T + n * np.eye(n)),
         "W": (f"matrix[{n}, {n}] W = add_diag(B * B', {n})", lambda B: B @ B.T + n * np.eye(n)),
-        "L": (f"matrix[{n}, {n}] L = 0.3 * B; for (i in 1:{n}) {{ L[i, i] = exp(L[i, i]); for (j in i + 1:{n}) L[i, j] = 0; }}",
+        "L": (f"matrix[{n}, {n}] L = 0.3 * B; "
+              f"for (i in 1:{n}) {{ L[i, i] = exp(L[i, i]); for (j in i + 1:{n}) L[i, j] = 0; }}",
               lambda B: np.tril(0.3 * B, -1) + np.diag(np.exp(0.3 * np.diag(B)))),
         "theta": (f"vector[{n}] theta = exp(u) / sum(exp(u))", lambda u: np.exp(u) / np.exp(u).sum()),
         "c": (f"vector[{n - 1}] c = cumulative_sum(exp(v[2:])) - 2", lambda v: np.cumsum(np.exp(v[1:])) - 2),

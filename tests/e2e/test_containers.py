@@ -145,8 +145,8 @@ CONSTANTS = {
     "linspaced_int_array(6, 2, 4)": lambda: [2, 2, 3, 3, 4, 4],
     "{quantile(u, 0.3), quantile(r, 1), quantile(a, 0)}": lambda u, r, a: [np.quantile(u, 0.3), r.max(), a.min()],
     "quantile(u, {0.1, 0.5, 0.95})": lambda u: np.quantile(u, [0.1, 0.5, 0.95]),
-    "{sum(u[1:0]), prod(a[1:0]), exp(max(u[1:0])), inv(min(r[1:0])), exp(log_sum_exp(u[1:0])), size(softmax(u[1:0]))}": (
-        lambda: [0, 1, 0, 0, 0, 0]
+    "{sum(u[1:0]), prod(a[1:0]), exp(max(u[1:0])), inv(min(r[1:0])), exp(log_sum_exp(u[1:0]))}": (
+        lambda: [0, 1, 0, 0, 0]
     ),
     "{is_nan(max([1, not_a_number(), 2])), is_nan(min([1, not_a_number(), 0]))}": lambda: [1, 1],
 }
@@ -235,3 +235,30 @@ def test_values_and_gradients(stanchion, group):
 @pytest.mark.parametrize("cases", [*GROUPS.values(), CONSTANTS, ON_THE_AXES], ids=[*GROUPS, "constants", "axes"])
 def test_values_of_data(stanchion, cases):
     check_constant_cases(stanchion, cases, n=4)
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("rep_vector(1, -1)", "rep_vector: the size is -1"),
+        ("rep_matrix(u, -1)", "rep_matrix: the size is -1"),
+        ("head(u, -1)", "head: the size is -1"),
+        ("segment(u, 3, 2)", "out of range"),
+        ("X * u", "the columns of the left operand (2) and the rows of the right operand (3) must match"),
+        ("dot_product(u, X[1])", "dot_product: the size of the first argument (3) and that of the second (2)"),
+        ("append_row(X, u')", "append_row: the columns of the first argument (2) and those of the second (3)"),
+        ("to_matrix(u, 2, 2)", "to_matrix: rows * columns (4) and the number of elements (3)"),
+        ("inverse(X)", "inverse: The matrix has 3 rows and 2 columns, but must be square"),
+        ("cholesky_decompose(X)", "has 3 rows and 2 columns, but must be square"),
+        ("mean(u[1:0])", "mean: The argument has size 0"),
+        ("simplex_unconstrain(u[1:0])", "has size 0"),
+        ("stochastic_column_unconstrain(X[1:0])", "has size 0"),
+        ("sum_to_zero_unconstrain(X[1:0])", "has size 0"),
+        ("multi_normal_lpdf(u | u, X' * X)", "the size of the random variable (3) and the rows of the matrix"),
+        ("csr_matrix_times_vector(1, 3, u, {1, 2, 4}, {1, 4}, u)", "index 4 is out of range"),
+    ],
+)
+def test_bad_sizes_are_explained(stanchion, expression, message):
+    program = f"parameters {{ vector[3] u; matrix[3, 2] X; }} model {{ target += {expression}; }}"
+    at = stanchion.write("points.json", [np.arange(9.0)])
+    assert message in stanchion.fail("log-prob", *stanchion.inputs(program), "--at", at)

@@ -1,10 +1,10 @@
-"""Dense algebra, at one size that runs as loops and one that runs as BLAS and LAPACK."""
+"""Dense algebra, at sizes that run as loops, as register tiles and as OpenBLAS."""
 
 import numpy as np
 import pytest
-from container_cases import check_cases, check_constant_cases
+from container_cases import check_cases, check_constant_cases, slope
 from numpy.linalg import cholesky, inv, solve
-from scipy import linalg
+from scipy import linalg, stats
 from scipy.spatial.distance import cdist
 
 PRODUCTS = {
@@ -157,3 +157,40 @@ def test_values_of_data(stanchion, group, n):
 
 def test_covariance_functions(stanchion):
     check_cases(stanchion, COVARIANCES, n=4)
+
+
+def test_sizes_that_are_known_only_at_run_time(stanchion):
+    cases = {
+        "A[1:m] * B[:, 1:m]": lambda A, B: A[:3] @ B[:, :3],
+        "cholesky_decompose(S[1:m, 1:m])": lambda S: cholesky(S[:3, :3]),
+        "inverse(A[1:m, 1:m])": lambda A: inv(A[:3, :3]),
+        "matrix_exp(3 * A[1:m, 1:m])": lambda A: linalg.expm(3 * A[:3, :3]),
+        "eigenvectors_sym(S[1:m, 1:m])": lambda S: rephased(np.linalg.eigh(S[:3, :3])[1]),
+        "multi_normal_lpdf(u[1:m] | v[1:m], S[1:m, 1:m])": (
+            lambda u, v, S: stats.multivariate_normal.logpdf(u[:3], v[:3], S[:3, :3])
+        ),
+        "determinant(A[1:m - 3, 1:m - 3]) + sum(inverse_spd(S[1:m - 3, 1:m - 3]))": lambda: 1,
+    }
+    check_cases(stanchion, cases, n=4)
+
+
+def test_a_factor_beyond_the_cache(stanchion, device):
+    program = """
+      data { int N; array[N] real x; vector[N] y; }
+      parameters { real rho; real sigma; }
+      model {
+        matrix[N, N] L = cholesky_decompose(add_diag(gp_exponential_cov(x, 1, rho), sigma));
+        target += multi_normal_cholesky_lpdf(y | zeros_vector(N), L) + sum(sin(L * y));
+      }"""
+    x = np.linspace(0, 20, 515)
+    y = np.cos(3 * x)
+
+    def expected(at):
+        L = cholesky(np.exp(-abs(x[:, None] - x) / at[0]) + at[1] * np.eye(len(x)))
+        z = linalg.solve_triangular(L, y, lower=True)
+        return stats.norm.logpdf(z).sum() - np.log(np.diag(L)).sum() + np.sin(L @ y).sum()
+
+    point = np.array([1.3, 0.4])
+    found = stanchion.log_prob(program, {"N": len(x), "x": x, "y": y}, [point], device=device)["points"][0]
+    assert found["lp"] == pytest.approx(expected(point), rel=1e-11)
+    assert found["gradient"] == pytest.approx([slope(expected, point, axis) for axis in np.eye(2)], rel=1e-8)
