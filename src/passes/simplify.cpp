@@ -168,6 +168,7 @@ class Simplifier : public Rewriter {
     ++loop_depth_;
     if (const int64_t rows = trips ? flattened_rows(node, *trips) : 0) {
       b.loops(std::array{b.integer(rows), b.integer(*trips / rows)}, [&](Indices at) {
+        open_.back().depth = b.block()->depth;  // A load of what the loop writes must stay in the inner loop.
         positions_[node] = {rows, at[0], at[1]};
         iteration(b.add(b.mul(at[1], b.integer(rows)), at[0]));
       });
