@@ -133,7 +133,7 @@ class Scheduler {
       totals += sum.size * (kReductionCost + registers(sum.width));
       if (sum.width == lanes.width && sum.size <= kLongestAtFullWidth) held += sum.size * registers(sum.width);
     }
-    const double spills = 2 * std::max(0.0, held - instructions_.registers / 2);
+    const double spills = 2 * std::max(0.0, held - 0.5 * instructions_.registers);
     return kVectorEntryCost + totals + vectors * (kVectorLoopCost + spills + cost(*lanes.loop->blocks[0], &lanes));
   }
 

@@ -50,8 +50,9 @@ std::optional<SplitLoop> plan_split(const ir::Node* loop, double cost,
     overhead += *size;
   }
 
-  const double blocks = std::min({double{kMostBlocks}, cost / kLeastBlockCost, kLargestOverhead * cost / overhead,
-                                  static_cast<double>(*count / split.granule)});
+  const int64_t granules = *count / split.granule;
+  const double blocks = std::min(
+      {double{kMostBlocks}, cost / kLeastBlockCost, kLargestOverhead * cost / overhead, static_cast<double>(granules)});
   if (blocks < 2) return std::nullopt;
   split.blocks = std::bit_floor(static_cast<unsigned>(blocks));
   return split;
