@@ -21,6 +21,13 @@ struct LogProbOptions {
   uint64_t seed = 1;
 };
 
+struct ExplainOptions {
+  run::Inputs inputs;
+  std::string device = "auto";
+  int chains = 4;
+  bool profile = false;
+};
+
 struct FormatOptions {
   std::vector<std::string> programs;
   stan::FormatOptions style;
@@ -35,6 +42,8 @@ struct SummaryOptions {
 
 void check(const run::Inputs& inputs);
 void devices(bool json);
+void doctor(bool json);
+void explain(const ExplainOptions& options);
 void format(const FormatOptions& options);
 void log_prob(const LogProbOptions& options);
 void sample(const run::SampleOptions& options);

@@ -45,8 +45,14 @@ void add_inputs(CLI::App& command, run::Inputs& inputs) {
   add_include_paths(command, inputs.include_paths);
 }
 
+void add_device(CLI::App& command, std::string& device) {
+  command.add_option("--device", device, "auto, cpu, cuda[:N,...] or opencl[:N,...]")
+      ->type_name("NAME")
+      ->default_str(device);
+}
+
 void add_processors(CLI::App& command, std::string& device, int& threads) {
-  command.add_option("--device", device, "auto, cpu, cuda[:N] or opencl[:N]")->type_name("NAME")->default_str(device);
+  add_device(command, device);
   add_count(command, "--threads", threads, "The most threads to use (default: one for each core)", 1);
 }
 
@@ -102,6 +108,15 @@ void add_log_prob(CLI::App& app, LogProbOptions& options) {
   command.callback([&options] { log_prob(options); });
 }
 
+void add_explain(CLI::App& app, ExplainOptions& options) {
+  CLI::App& command = *app.add_subcommand("explain", "Show where each line of a program runs, and why");
+  add_inputs(command, options.inputs);
+  add_device(command, options.device);
+  add_count(command, "--chains", options.chains, "Chains", 1, 10'000);
+  command.add_flag("--profile", options.profile, "Also time each step");
+  command.callback([&options] { explain(options); });
+}
+
 void add_format(CLI::App& app, FormatOptions& options) {
   CLI::App& command = *app.add_subcommand("format", "Print programs in a standard layout");
   command.add_option("models", options.programs, "Stan programs")->required()->type_name("FILE");
@@ -146,6 +161,13 @@ int dispatch(int argc, char** argv) {
   CLI::App& devices_command = *app.add_subcommand("devices", "List the processors that Stanchion can use");
   devices_command.add_flag("--json", json, "Print JSON");
   devices_command.callback([&] { devices(json); });
+
+  CLI::App& doctor_command = *app.add_subcommand("doctor", "Test each device, and say how to fix what does not work");
+  doctor_command.add_flag("--json", json, "Print JSON");
+  doctor_command.callback([&] { doctor(json); });
+
+  ExplainOptions explain_options;
+  add_explain(app, explain_options);
 
   try {
     app.parse(argc, argv);

@@ -39,7 +39,12 @@ class PlanRunner : public BatchProgram {
     if (items.empty()) return;
     if (std::ssize(items) > plan_.chains) throw InternalError("a batch is larger than its plan");
     const size_t width = std::ranges::lower_bound(widths_, std::ssize(items)) - widths_.begin();
-    if (std::exchange(profiles_, false)) profile(items, widths_[width], environment);
+    if (std::exchange(profiles_, false)) {
+      const std::vector<double> seconds = profile(items, widths_[width], environment);
+      for (size_t k = 0; k < seconds.size(); ++k) {
+        fmt::print(stderr, "{:10.1f} us  {}\n", 1e6 * seconds[k], plan_.describe(plan_.steps[k]));
+      }
+    }
     begin(items, widths_[width]);
     for (Stage& stage : stages_) {
       if (stage.segment) {
@@ -57,6 +62,12 @@ class PlanRunner : public BatchProgram {
       item.log_density = word(gpu::kLogDensity, chain);
       note_status(item, chain);
     }
+  }
+
+  Explanation explain(std::span<BatchItem> timed, ir::Environment& environment) override {
+    if (timed.empty()) return explain_plan(plan_, {});
+    return explain_plan(plan_,
+                        profile(timed.first(std::min<size_t>(timed.size(), plan_.chains)), plan_.chains, environment));
   }
 
  private:
@@ -189,27 +200,25 @@ class PlanRunner : public BatchProgram {
     }
   }
 
-  // Prints the least of a few times for each step, with the cost of launching it alone.
-  void profile(std::span<BatchItem> items, int width, ir::Environment& environment) {
+  // The least of a few times for each step, with the cost of launching it alone.
+  std::vector<double> profile(std::span<BatchItem> items, int width, ir::Environment& environment) {
     std::vector<std::function<void()>> actions;
     for (const gpu::Step& step : plan_.steps) {
       const auto* segment = std::get_if<gpu::HostSegment>(&step);
       const auto stage = std::ranges::find(stages_, segment, &Stage::segment);
       actions.push_back(segment ? [&, stage] { run_segment(*stage, items, environment); } : record({&step, 1}, width));
     }
-    std::vector<std::chrono::duration<double, std::micro>> least(actions.size(), std::chrono::hours(1));
+    std::vector<double> least(actions.size(), std::numeric_limits<double>::infinity());
     for (int repeat = 0; repeat < 5; ++repeat) {
       begin(items, width);
       for (size_t k = 0; k < actions.size(); ++k) {
         const auto start = std::chrono::steady_clock::now();
         actions[k]();
         if (!std::holds_alternative<gpu::HostSegment>(plan_.steps[k])) queue_->wait();
-        least[k] = std::min<decltype(least)::value_type>(least[k], std::chrono::steady_clock::now() - start);
+        least[k] = std::min(least[k], std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
       }
     }
-    for (size_t k = 0; k < actions.size(); ++k) {
-      fmt::print(stderr, "{:10.1f} us  {}\n", least[k].count(), plan_.describe(plan_.steps[k]));
-    }
+    return least;
   }
 
   gpu::Plan plan_;

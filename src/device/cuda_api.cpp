@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "device/diagnosis.hpp"
 
 namespace stanchion::device {
 namespace {
@@ -10,15 +11,9 @@ namespace {
 constexpr unsigned kNonBlockingStream = 1;
 constexpr unsigned kEventWithoutTiming = 2;
 
-SharedLibrary load_driver() {
-  SharedLibrary library("libcuda.so.1");
-  if (!library.loaded()) throw Error("the NVIDIA driver could not be loaded: " + library.error());
-  return library;
-}
-
 }  // namespace
 
-CudaApi::CudaApi() : library(load_driver()) { check(cuInit(0), "start"); }
+CudaApi::CudaApi() : library(start_cuda_driver()) {}
 
 void CudaApi::check(int result, std::string_view action) const {
   if (result == 0) return;

@@ -1,4 +1,5 @@
 // The part of the CUDA driver API that Stanchion uses, as cuda.h declares it. Handles and device addresses are void*.
+// Every entry point must exist in CUDA 11.0.
 #pragma once
 
 #include <string_view>
@@ -15,7 +16,7 @@ struct CudaApi {
   void check(int result, std::string_view action) const;
 
   SharedLibrary library;
-  STANCHION_ENTRY(library, int, cuInit, unsigned);
+  STANCHION_ENTRY(library, int, cuDriverGetVersion, int*);
   STANCHION_ENTRY(library, int, cuGetErrorString, int, const char**);
   STANCHION_ENTRY(library, int, cuDeviceGetCount, int*);
   STANCHION_ENTRY(library, int, cuDeviceGet, int*, int);

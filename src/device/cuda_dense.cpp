@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "device/diagnosis.hpp"
 
 namespace stanchion::device {
 namespace {
@@ -30,7 +31,7 @@ constexpr double kZero = 0;
 
 std::optional<SharedLibrary> load_newest(const char* name, std::initializer_list<int> versions) {
   for (const int version : versions) {
-    SharedLibrary library(fmt::format("{}.so.{}", name, version));
+    SharedLibrary library = load_driver_library(fmt::format("{}.so.{}", name, version));
     if (library.loaded()) return library;
   }
   return std::nullopt;

@@ -14,7 +14,15 @@ namespace {
 using codegen::gpu::Kernel;
 using codegen::gpu::Plan;
 
-enum Attribute : uint8_t { kMultiprocessors = 16, kMajor = 75, kMinor = 76, kFloat32Ratio = 87 };
+enum Attribute : uint8_t {
+  kLargestGroup = 1,
+  kGroupMemory = 8,
+  kMultiprocessors = 16,
+  kWatchdog = 17,
+  kMajor = 75,
+  kMinor = 76,
+  kFloat32Ratio = 87
+};
 enum JitOption : uint8_t { kErrorLog = 5, kErrorLogBytes = 6 };
 constexpr int kRelaxedCapture = 2;
 
@@ -127,13 +135,29 @@ class CudaQueue : public Queue {
   std::unique_ptr<CudaDense> dense_;
 };
 
+void add_limits(const CudaApi& api, int device, DeviceInfo& info) {
+  int version = 0;
+  api.check(api.cuDriverGetVersion(&version), "tell its version");
+  const int major = attribute(api, device, kMajor);
+  const int minor = attribute(api, device, kMinor);
+  info.driver = fmt::format("CUDA {}.{}, compute capability {}.{}", version / 1000, version % 1000 / 10, major, minor);
+  info.units = attribute(api, device, kMultiprocessors);
+  info.largest_buffer = info.memory;
+  info.largest_group = attribute(api, device, kLargestGroup);
+  info.group_memory = attribute(api, device, kGroupMemory);
+  info.watchdog = attribute(api, device, kWatchdog) != 0;
+  if (10 * major + minor < 35) {
+    info.problem = {"card_too_old", fmt::format("its compute capability is {}.{}, and 3.5 is needed", major, minor),
+                    "Use --device opencl or --device cpu."};
+  }
+}
+
 }  // namespace
 
 std::vector<FoundDevice> find_cuda_devices() {
   const auto api = std::make_shared<const CudaApi>();
   int count = 0;
   api->check(api->cuDeviceGetCount(&count), "count its devices");
-  if (count == 0) throw Error("the NVIDIA driver finds no device");
   std::vector<FoundDevice> devices;
   for (int k = 0; k < count; ++k) {
     int device = 0;
@@ -147,6 +171,7 @@ std::vector<FoundDevice> find_cuda_devices() {
                        kFloat32FlopsPerUnit * attribute(*api, device, kMultiprocessors) /
                            std::max(attribute(*api, device, kFloat32Ratio), 1),
                        [api, device] { return std::make_unique<CudaQueue>(api, device); }});
+    add_limits(*api, device, devices.back().info);
   }
   return devices;
 }

@@ -7,19 +7,39 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
+#include "device/cuda_dense.hpp"
+#include "device/diagnosis.hpp"
 #include "device/driver.hpp"
 
 namespace stanchion::device {
 
+std::string cause_of(const std::exception& error) {
+  constexpr std::string_view kLabel = "error: ";
+  const std::string_view message = error.what();
+  return std::string(message.substr(message.starts_with(kLabel) ? kLabel.size() : 0));
+}
+
 std::vector<FoundDevice> find_devices(const std::string& driver) {
   try {
     return driver == "cuda" ? find_cuda_devices() : find_opencl_devices();
+  } catch (const DriverError& error) {
+    return {{.info = {.id = driver, .problem = error.fault}}};
   } catch (const Error& error) {
-    std::string_view cause = error.what();
-    constexpr std::string_view kLabel = "error: ";
-    if (cause.starts_with(kLabel)) cause.remove_prefix(kLabel.size());
-    return {{.info = {.id = driver, .problem = std::string(cause)}}};
+    return {{.info = {.id = driver, .problem = {"driver_failed", cause_of(error), "Reinstall the driver."}}}};
   }
+}
+
+std::vector<std::string> split_device_list(std::string_view list) {
+  const size_t colon = list.find(':');
+  if (colon == std::string_view::npos) return {std::string(list)};
+  std::vector<std::string> names;
+  for (size_t begin = colon + 1, end = 0; begin <= list.size(); begin = end + 1) {
+    end = std::min(list.find(',', begin), list.size());
+    std::string name = fmt::format("{}:{}", list.substr(0, colon), list.substr(begin, end - begin));
+    if (std::ranges::count(names, name) > 0) throw Error(fmt::format("'{}' names the device {} twice", list, name));
+    names.push_back(std::move(name));
+  }
+  return names;
 }
 
 FoundDevice find_device(std::string_view name) {
@@ -28,7 +48,7 @@ FoundDevice find_device(std::string_view name) {
   const std::string_view number = name.substr(driver.size() + (numbered ? 1 : 0));
   const bool is_number = !number.empty() && number.find_first_not_of("0123456789") == std::string_view::npos;
   if ((driver != "cuda" && driver != "opencl") || (numbered && !is_number)) {
-    throw Error(fmt::format("there is no device '{}': use auto, cpu, cuda, cuda:N, opencl or opencl:N", name));
+    throw Error(fmt::format("there is no device '{}': use auto, cpu, cuda[:N,...] or opencl[:N,...]", name));
   }
   const std::vector<FoundDevice> devices = find_devices(driver);
   const auto merit = [](const FoundDevice& d) { return std::tuple(d.info.problem.empty(), d.info.gpu, d.flops); };
@@ -38,16 +58,33 @@ FoundDevice find_device(std::string_view name) {
     throw Error(fmt::format("cannot use the device {}: this driver has only {}{}", name, devices.front().info.id,
                             devices.size() > 1 ? " to " + devices.back().info.id : ""));
   }
-  if (!found->info.problem.empty()) throw Error(fmt::format("cannot use the device {}: {}", name, found->info.problem));
+  if (const Fault& fault = found->info.problem; !fault.empty()) {
+    throw Error(fmt::format("cannot use the device {}: {}\nFix: {}", name, fault.cause, fault.fix));
+  }
   return *found;
 }
 
 std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> list{{.id = "cpu", .name = fmt::format("{} cores", core_count()), .float64 = true}};
+  std::vector<DeviceInfo> list{
+      {.id = "cpu", .name = fmt::format("{} cores", core_count()), .float64 = true, .units = core_count()}};
   for (const char* driver : {"cuda", "opencl"}) {
     for (const FoundDevice& found : find_devices(driver)) list.push_back(found.info);
   }
   return list;
+}
+
+std::vector<Fault> find_warnings(const std::vector<DeviceInfo>& devices) {
+  std::vector<Fault> warnings = stale_icd_files();
+  std::erase_if(warnings, [&](const Fault& warning) {
+    return std::ranges::any_of(devices, [&](const DeviceInfo& d) { return d.problem.cause == warning.cause; });
+  });
+  const auto runs_cuda = [](const DeviceInfo& d) { return d.id.starts_with("cuda") && d.problem.empty(); };
+  if (std::ranges::any_of(devices, runs_cuda) && !CudaDense::available()) {
+    warnings.push_back({"no_cublas", "cuBLAS or cuSOLVER could not be loaded, so large dense algebra is slower",
+                        "Install both, from CUDA 11.1 or later, and put their folder in LD_LIBRARY_PATH. Models "
+                        "without large matrices of parameters do not need them."});
+  }
+  return warnings;
 }
 
 }  // namespace stanchion::device

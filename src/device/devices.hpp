@@ -2,10 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <string>
 #include <vector>
 
 namespace stanchion::device {
+
+struct Fault {
+  std::string code;  // One of those in docs/doctor.md. Empty if nothing is wrong.
+  std::string cause;
+  std::string fix;
+
+  bool empty() const { return code.empty(); }
+};
 
 struct DeviceInfo {
   std::string id;  // "cpu", "cuda:0", "opencl:1"; or "cuda" or "opencl" where that driver offers no device.
@@ -13,10 +22,25 @@ struct DeviceInfo {
   uint64_t memory = 0;  // In bytes; 0 for "cpu".
   bool float64 = false;
   bool gpu = false;
-  std::string problem;  // Why it cannot be used. Empty if it can.
+  Fault problem;  // Why it cannot be used.
+  std::string driver;
+  int units = 0;  // Multiprocessors, or cores.
+  uint64_t largest_buffer = 0;
+  uint64_t largest_group = 0;  // In threads.
+  uint64_t group_memory = 0;
+  bool watchdog = false;  // The system ends kernels that run for seconds, as the card drives a display.
 };
 
 // The CPU, then CUDA's devices, then OpenCL's. Loads both drivers.
 std::vector<DeviceInfo> list_devices();
+
+// Faults that leave these devices usable.
+std::vector<Fault> find_warnings(const std::vector<DeviceInfo>& devices);
+
+// Float64 operations a second, in a kernel of multiply-adds on a usable CUDA or OpenCL device. Throws Error.
+double measure_float64(const std::string& device);
+
+// The message without its label.
+std::string cause_of(const std::exception& error);
 
 }  // namespace stanchion::device

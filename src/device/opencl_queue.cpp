@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "codegen/opencl/source.hpp"
+#include "device/diagnosis.hpp"
 #include "device/driver.hpp"
 
 namespace stanchion::device {
@@ -19,10 +21,14 @@ enum Query : uint16_t {
   kType = 0x1000,
   kUnits = 0x1002,
   kLargestGroup = 0x1004,
+  kLargestBuffer = 0x1010,
   kMemory = 0x101F,
+  kGroupMemory = 0x1023,
   kName = 0x102B,
+  kVersion = 0x102F,
   kFloat64 = 0x1032,
   kBuildLog = 0x1183,
+  kWatchdog = 0x4005,  // NVIDIA only.
 };
 constexpr uint64_t kAnyType = 0xFFFFFFFF;
 constexpr uint64_t kGpuType = 1 << 2;
@@ -37,15 +43,9 @@ void check(int result, std::string_view action) {
   throw Error(fmt::format("OpenCL could not {}{} (code {})", action, memory ? ": out of resources" : "", result));
 }
 
-SharedLibrary load_loader() {
-  SharedLibrary library("libOpenCL.so.1");
-  if (!library.loaded()) throw Error("the OpenCL loader could not be loaded: " + library.error());
-  return library;
-}
-
 // Handles are void*, as are the lists of events and the callbacks, which are all null here.
 struct OpenClApi {
-  SharedLibrary library = load_loader();
+  SharedLibrary library = load_opencl_loader();
   using Null = const void*;
   STANCHION_ENTRY(library, int, clGetPlatformIDs, unsigned, void**, unsigned*);
   STANCHION_ENTRY(library, int, clGetDeviceIDs, void*, uint64_t, unsigned, void**, unsigned*);
@@ -194,10 +194,22 @@ FoundDevice describe(const std::shared_ptr<const OpenClApi>& api, void* device, 
                   .name = api->ask<std::array<char, 1024>>(device, kName).data(),
                   .memory = api->ask<uint64_t>(device, kMemory),
                   .float64 = api->ask<uint64_t>(device, kFloat64) != 0,
-                  .gpu = (api->ask<uint64_t>(device, kType) & kGpuType) != 0};
+                  .gpu = (api->ask<uint64_t>(device, kType) & kGpuType) != 0,
+                  .driver = api->ask<std::array<char, 1024>>(device, kVersion).data(),
+                  .units = static_cast<int>(api->ask<unsigned>(device, kUnits)),
+                  .largest_buffer = api->ask<uint64_t>(device, kLargestBuffer),
+                  .largest_group = api->ask<size_t>(device, kLargestGroup),
+                  .group_memory = api->ask<uint64_t>(device, kGroupMemory),
+                  .watchdog = api->ask<unsigned>(device, kWatchdog) != 0};
   constexpr size_t kGroupSize = size_t{codegen::gpu::kWorkers} * codegen::gpu::kMaxLanes;
-  if (api->ask<size_t>(device, kLargestGroup) < kGroupSize) info.problem = "its work groups are too small";
-  if (!info.float64) info.problem = "it has no float64 arithmetic";
+  if (info.driver.starts_with("OpenCL 1.0") || info.driver.starts_with("OpenCL 1.1")) {
+    info.problem = {"driver_too_old", fmt::format("its driver is too old: it has {}, and 1.2 is needed", info.driver),
+                    "Update the driver, or use another device."};
+  } else if (!info.float64) {
+    info.problem = {"no_float64", "it has no float64 arithmetic", "Use another device, or --device cpu."};
+  } else if (info.largest_group < kGroupSize) {
+    info.problem = {"small_groups", "its work groups are too small", "Use another device, or --device cpu."};
+  }
   // OpenCL does not tell the float64 rate, so this is a gaming card's.
   constexpr double kFlopsPerUnit = 8e9;
   return {std::move(info), kFlopsPerUnit * api->ask<unsigned>(device, kUnits),
@@ -209,20 +221,23 @@ FoundDevice describe(const std::shared_ptr<const OpenClApi>& api, void* device, 
 std::vector<FoundDevice> find_opencl_devices() {
   const auto api = std::make_shared<const OpenClApi>();
   // Both lists are reported as failures when they are empty.
-  std::array<void*, 64> platforms{};
+  std::vector<void*> platforms(64);
   unsigned count = 0;
-  if (api->clGetPlatformIDs(platforms.size(), platforms.data(), &count) != 0 || count == 0) {
-    throw Error("the OpenCL loader finds no driver (it looks for .icd files in /etc/OpenCL/vendors)");
+  if (api->clGetPlatformIDs(platforms.size(), platforms.data(), &count) != 0) count = 0;
+  platforms.resize(std::min<size_t>(count, platforms.size()));
+  // Containers often have NVIDIA's library without its .icd file.
+  for (void* platform : nvidia_opencl_platforms()) {
+    if (std::ranges::count(platforms, platform) == 0) platforms.push_back(platform);
   }
   std::vector<FoundDevice> found;
-  for (void* platform : std::span(platforms).first(std::min<size_t>(count, platforms.size()))) {
+  for (void* platform : platforms) {
     std::array<void*, 64> devices{};
     if (api->clGetDeviceIDs(platform, kAnyType, devices.size(), devices.data(), &count) != 0) continue;
     for (void* device : std::span(devices).first(std::min<size_t>(count, devices.size()))) {
       found.push_back(describe(api, device, found.size()));
     }
   }
-  if (found.empty()) throw Error("no OpenCL driver finds a device");
+  if (found.empty()) throw DriverError(explain_missing_opencl(!platforms.empty()));
   return found;
 }
 

@@ -116,8 +116,11 @@ class CostModel {
 Choice choose_device(const ir::Function& gradient, std::string_view request, int chains, double evaluations) {
   if (request == "cpu") return {"cpu", "as requested"};
   if (request != "auto") {
-    const DeviceInfo info = find_device(request).info;
-    return {info.id, info.name + ", as requested"};
+    std::vector<DeviceInfo> devices;
+    for (const std::string& name : split_device_list(request)) devices.push_back(find_device(name).info);
+    std::string names;
+    for (const DeviceInfo& info : devices) names += info.name + ", ";
+    return {devices.size() == 1 ? devices[0].id : std::string(request), names + "as requested"};
   }
   const CostModel cost(gradient, chains, evaluations);
   const double cpu_seconds = cost.on_cpu();

@@ -7,17 +7,18 @@
 #include <string>
 #include <string_view>
 
+#include "device/explanation.hpp"
 #include "ir/runtime.hpp"
 
 namespace stanchion::device {
 
 struct Choice {
-  std::string device;  // "cpu", "cuda:N" or "opencl:N"
+  std::string device;  // "cpu", "cuda:N" or "opencl:N", or a list such as "cuda:0,1"
   std::string reason;  // One line for the user: what the device is, and why it was chosen.
 };
 
-// `request` is auto, cpu, cuda[:N] or opencl[:N], and `evaluations` the number of batches expected. Throws Error for
-// any other request, and for a named device that cannot be used.
+// `request` is auto, cpu, cuda[:N,...] or opencl[:N,...], and `evaluations` the number of batches expected. Throws
+// Error for any other request, and for a named device that cannot be used.
 Choice choose_device(const ir::Function& gradient, std::string_view request, int chains, double evaluations);
 
 struct BatchItem {
@@ -33,9 +34,11 @@ class BatchProgram {
   virtual ~BatchProgram() = default;
   // At most `max_chains` items. Throws Error if the device fails.
   virtual void run(std::span<BatchItem> items, ir::Environment& environment) = 0;
+  // Has times if there are items to run.
+  virtual Explanation explain(std::span<BatchItem> timed, ir::Environment& environment) = 0;
 };
 
-// `device` is a Choice's, other than "cpu". The function's module must outlive the result. With `require_device`,
+// `device` is cuda[:N] or opencl[:N]. The function's module must outlive the result. With `require_device`,
 // throws Error if a loop over many independent rows would stay on the host.
 std::unique_ptr<BatchProgram> compile_for_device(const ir::Function& gradient, size_t point_size,
                                                  std::string_view device, int max_chains, bool require_device);

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "device/cpu_program.hpp"
-#include "device/placement.hpp"
+#include "device/spread.hpp"
 #include "ir/interpreter.hpp"
 #include "stan/lower/specialized_program.hpp"
 
@@ -30,6 +30,15 @@ class CompiledGradient : public Gradient {
   }
 
   std::unique_ptr<Evaluator> evaluator() const override;
+
+  device::Explanation explain(const double* point) const override {
+    if (!batched) return device::explain_on_cpu(function, point_size, point);
+    std::vector<double> gradient(point_size);
+    std::vector<device::BatchItem> timed(point ? request.chains : 0, {point, gradient.data()});
+    ir::Environment environment;
+    return device::compile_for_devices(function, point_size, device, request.chains, request.require_device)
+        ->explain(timed, environment);
+  }
 
   // Optimised code runs its checks in any order, so a fatal one may have come after a rejection.
   void conclude(Evaluation& evaluation, ir::Status status, const ir::Environment& environment) const {
@@ -83,8 +92,8 @@ class BatchEvaluator : public Evaluator {
  public:
   explicit BatchEvaluator(const CompiledGradient& compiled)
       : compiled_(compiled),
-        program_(device::compile_for_device(compiled.function, compiled.point_size, compiled.device,
-                                            compiled.request.chains, compiled.request.require_device)),
+        program_(device::compile_for_devices(compiled.function, compiled.point_size, compiled.device,
+                                             compiled.request.chains, compiled.request.require_device)),
         items_(compiled.request.chains),
         environment_{.print = compiled.options.print} {}
 

@@ -12,6 +12,10 @@
 #include "io/data.hpp"
 #include "stan/ast.hpp"
 
+namespace stanchion::device {
+struct Explanation;
+}
+
 namespace stanchion::model {
 
 struct Options {
@@ -21,7 +25,7 @@ struct Options {
 };
 
 struct DeviceRequest {
-  std::string device = "auto";  // auto, cpu, cuda[:N] or opencl[:N]
+  std::string device = "auto";  // auto, cpu, cuda[:N,...] or opencl[:N,...]
   int chains = 4;               // The largest batch.
   double evaluations = 1;       // How many batches are expected, against which `auto` weighs a device's start-up.
   bool require_device = false;  // Fail if a loop over independent rows would stay on the host.
@@ -55,6 +59,8 @@ class Gradient {
  public:
   virtual ~Gradient() = default;
   virtual std::unique_ptr<Evaluator> evaluator() const = 0;
+  // Also times each step at the point, unless that is null.
+  virtual device::Explanation explain(const double* point) const = 0;
 
   std::string device;    // "cpu", "cuda:0", ...
   std::string reason;    // One line for the user: what the device is, and why it was chosen.

@@ -63,6 +63,7 @@ struct Dense {
   std::string name;
   std::vector<Matrix> operands;  // As the routine takes them. Cholesky's `info` has 64 bits.
   std::vector<bool> flags;
+  SourceSpan span;
 };
 
 // Runs on the host for one chain, on the host's copies of the storages.

@@ -81,6 +81,7 @@ bool may_stop(const Part& part) {
 
 Dense make_dense(const Layout& layout, const Node* routine) {
   Dense dense{dense_kind(routine).value(), routine->name};
+  dense.span = routine->span;
   for (const Node* operand : routine->args) {
     if (!operand->is_buffer()) {
       dense.flags.push_back(is_set(operand));

@@ -1,0 +1,12 @@
+// Shares each batch among several devices.
+#pragma once
+
+#include "device/placement.hpp"
+
+namespace stanchion::device {
+
+// Like compile_for_device, but `devices` may be a list such as cuda:0,1.
+std::unique_ptr<BatchProgram> compile_for_devices(const ir::Function& gradient, size_t point_size,
+                                                  std::string_view devices, int max_chains, bool require_device);
+
+}  // namespace stanchion::device
