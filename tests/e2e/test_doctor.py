@@ -41,6 +41,7 @@ def mocks(tmp_path_factory):
 
     build("driver", HERE / "mock_driver.c", "rest.c", "-l:libOpenCL.so.1")
     build("partial", HERE / "mock_driver.c")
+    build("pocl", "rest.c", f"-l:{Path(POCL.read_text().strip()).name}")
     build("libgone.so", "rest.c")
     build("needy", "rest.c", "-L.", "-lgone")
     (folder / "libgone.so").unlink()
@@ -66,7 +67,6 @@ def machine(stanchion, mocks):
             "OPENCL_VENDOR_PATH": str(root / "etc/OpenCL/vendors"),
             **{name: str(value) for name, value in variables.items()},
         }
-        return root
 
     return make
 
@@ -74,14 +74,6 @@ def machine(stanchion, mocks):
 def doctor(stanchion, status=0):
     report = json.loads(stanchion.run("doctor", "--json", status=status).stdout)
     return {device["id"]: device for device in report["devices"]}, [warning["code"] for warning in report["warnings"]]
-
-
-def pocl_library():
-    """The path of PoCL's library, as the system's loader resolves it."""
-    name = POCL.read_text().strip()
-    cache = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True, check=True).stdout
-    paths = [Path(path).resolve() for path in re.findall(r"=> (\S+/libpocl\.so\S*)", cache)]
-    return paths[0] if paths else Path(name)
 
 
 DRIVER = {CUDA: "@driver"}
@@ -161,8 +153,8 @@ def test_a_device_that_cannot_run_fails(stanchion, machine):
 
 @pytest.mark.parametrize("registered", [False, True])
 def test_nvidias_opencl_library_needs_no_icd_file(stanchion, machine, registered):
-    root = machine(LOADER | ({ICD: str(pocl_library())} if registered else {}))
-    (root / "usr/lib/libnvidia-opencl.so.1").symlink_to(pocl_library())
+    icd = {ICD: POCL.read_text()} if registered else {}
+    machine(LOADER | icd | {"usr/lib/libnvidia-opencl.so.1": "@pocl"})
     devices, _ = doctor(stanchion)
     assert list(devices) == ["cpu", "cuda", "opencl:0"]
     assert devices["opencl:0"]["gradient_error"] < 1e-12
