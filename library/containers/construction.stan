@@ -62,7 +62,9 @@ vector linspaced_vector(int n, data real low, data real high) {
 }
 
 row_vector linspaced_row_vector(int n, data real low, data real high) { return linspaced_vector(n, low, high)'; }
-array[] real linspaced_array(int n, data real low, data real high) { return to_array_1d(linspaced_vector(n, low, high)); }
+array[] real linspaced_array(int n, data real low, data real high) {
+  return to_array_1d(linspaced_vector(n, low, high));
+}
 
 // The steps are equal: either each value is repeated, or the last may fall short of the upper end.
 array[] int linspaced_int_array(int n, int low, int high) {

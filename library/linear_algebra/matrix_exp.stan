@@ -18,7 +18,8 @@ matrix matrix_exp(matrix A) {
   int n = rows(A);
   if (n <= 1) return exp(A);
   real column_norm = max(ones_row_vector(n) * abs(value__(A)));
-  int squarings = column_norm > 5.37 && column_norm < positive_infinity() ? to_int__(ceil(log2(column_norm / 5.37))) : 0;
+  int needs_scaling = column_norm > 5.37 && column_norm < positive_infinity();
+  int squarings = needs_scaling ? to_int__(ceil(log2(column_norm / 5.37))) : 0;
   matrix[n, n] result = pade_exp__(A * exp2(-squarings));
   for (i in 1:squarings) result = result * result;
   return result;

@@ -60,8 +60,7 @@ matrix covariance_adjoint__(matrix A, matrix precision, real weight) {
   int N = rows(A);
   int count = cols(A);
   if (is_thin__(count)) {
-    return matrix_of__(N, N, i, j,
-                       folded__(i, j, 0.5 * weight * (sum_of__(count, n, A[i, n] * A[j, n]) - count * precision[i, j])));
+    return matrix_of__(N, N, i, j, folded__(i, j, 0.5 * weight * (A[i] * A[j]' - count * precision[i, j])));
   }
   matrix[N, N] outer = product__(A, 0, A, 1);
   return matrix_of__(N, N, i, j, folded__(i, j, 0.5 * weight * (outer[i, j] - count * precision[i, j])));

@@ -66,7 +66,9 @@ matrix bartlett_factor__(real nu, matrix L_S, int reversed) {
 }
 
 matrix wishart_cholesky_rng(real nu, matrix L_S) { return L_S * bartlett_factor__(nu, L_S, 0); }
-matrix inv_wishart_cholesky_rng(real nu, matrix L_S) { return mdivide_right_tri_low(L_S, bartlett_factor__(nu, L_S, 1)); }
+matrix inv_wishart_cholesky_rng(real nu, matrix L_S) {
+  return mdivide_right_tri_low(L_S, bartlett_factor__(nu, L_S, 1));
+}
 
 matrix wishart_rng(real nu, matrix S) { return tcrossprod(wishart_cholesky_rng(nu, cholesky__(S, "Scale parameter"))); }
 

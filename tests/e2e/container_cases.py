@@ -111,7 +111,7 @@ def slope(function, point, direction, step=1e-4):
     return (at[0] - 8 * at[1] + 8 * at[2] - at[3]) / (12 * step)
 
 
-def check_cases(stanchion, cases, n, device="cpu"):
+def check_cases(stanchion, cases, n):
     """Checks each value, and each gradient along a random direction, with the inputs as parameters."""
     free, derived = declarations(n, cases)
     program = f"""{digest_functions()}
@@ -119,7 +119,7 @@ def check_cases(stanchion, cases, n, device="cpu"):
       model {{ {derived} {weighted_terms(cases)} }}"""
     point, direction = random_point(n), random_point(n, seed=2)
     points = [np.concatenate([0.7 * one_hot, point]) for one_hot in np.eye(len(cases))]
-    answers = stanchion.log_prob(program, None, points, device=device)["points"]
+    answers = stanchion.log_prob(program, None, points)["points"]
     wrong = []
     for k, ((text, reference), answer) in enumerate(zip(cases.items(), answers, strict=True)):
 

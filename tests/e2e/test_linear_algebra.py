@@ -139,7 +139,6 @@ GROUPS = {
     "systems": SYSTEMS,
     "exponentials": EXPONENTIALS,
     "decompositions": DECOMPOSITIONS,
-    "complex_decompositions": COMPLEX_DECOMPOSITIONS,
 }
 
 
@@ -153,6 +152,14 @@ def test_values_and_gradients(stanchion, group, n):
 @pytest.mark.parametrize("group", GROUPS)
 def test_values_of_data(stanchion, group, n):
     check_constant_cases(stanchion, GROUPS[group], n)
+
+
+# These take the same path at every size, and compile faster apart.
+@pytest.mark.parametrize("expression", COMPLEX_DECOMPOSITIONS)
+def test_complex_decompositions(stanchion, expression):
+    case = {expression: COMPLEX_DECOMPOSITIONS[expression]}
+    check_cases(stanchion, case, n=5)
+    check_constant_cases(stanchion, case, n=5)
 
 
 def test_covariance_functions(stanchion):
@@ -174,7 +181,7 @@ def test_sizes_that_are_known_only_at_run_time(stanchion):
     check_cases(stanchion, cases, n=4)
 
 
-def test_a_factor_beyond_the_cache(stanchion, device):
+def test_a_factor_beyond_the_cache(stanchion):
     program = """
       data { int N; array[N] real x; vector[N] y; }
       parameters { real rho; real sigma; }
@@ -191,6 +198,16 @@ def test_a_factor_beyond_the_cache(stanchion, device):
         return stats.norm.logpdf(z).sum() - np.log(np.diag(L)).sum() + np.sin(L @ y).sum()
 
     point = np.array([1.3, 0.4])
-    found = stanchion.log_prob(program, {"N": len(x), "x": x, "y": y}, [point], device=device)["points"][0]
+    found = stanchion.log_prob(program, {"N": len(x), "x": x, "y": y}, [point])["points"][0]
     assert found["lp"] == pytest.approx(expected(point), rel=1e-11)
     assert found["gradient"] == pytest.approx([slope(expected, point, axis) for axis in np.eye(2)], rel=1e-8)
+
+
+def test_only_programs_that_need_openblas_load_it(stanchion):
+    stanchion.write("libopenblas.so.0", "not a library")
+    stanchion.environment["LD_LIBRARY_PATH"] = str(stanchion.folder)
+    program = "parameters { real x; } model { target += f(add_diag(rep_matrix(1, 20, 20), x)); }"
+    found = stanchion.log_prob(program.replace("f(", "log_determinant_spd("), None, [[1]])["points"][0]
+    assert found["lp"] == pytest.approx(np.log(21))
+    inputs = stanchion.inputs(program.replace("f(", "eigenvalues_sym("))
+    assert "needs OpenBLAS" in stanchion.fail("log-prob", *inputs, "--at", "points.json")

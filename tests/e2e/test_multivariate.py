@@ -168,8 +168,8 @@ STATE_SPACES = {
 
 
 @pytest.mark.parametrize("n", [3, 14])
-def test_normal_and_student_densities(stanchion, n, device):
-    check_cases(stanchion, NORMALS, n, device)
+def test_normal_and_student_densities(stanchion, n):
+    check_cases(stanchion, NORMALS, n)
 
 
 @pytest.mark.parametrize("n", [3, 14])
