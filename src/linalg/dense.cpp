@@ -13,6 +13,9 @@ const char* transposition(const ir::Operand& flag) { return is_set(flag) ? "T" :
 // A mebibyte. Beyond that, blocking for the cache pays, and OpenBLAS takes over.
 bool is_medium(int64_t elements) { return elements <= 1 << 17; }
 
+// OpenBLAS's Cholesky routines need a larger matrix to reach their speed.
+bool is_medium_factor(const ir::Operand& a) { return rows(a) <= 1024; }
+
 MediumDense& medium(ir::RoutineCall& call) {
   if (!call.state) call.state = std::make_unique<MediumDense>();
   return static_cast<MediumDense&>(*call.state);
@@ -45,7 +48,7 @@ void gemm(ir::RoutineCall& call) {
 void cholesky(ir::RoutineCall& call) {
   const ir::Operand& a = call.operands[0];
   int& info = *call.operands[1].ints();
-  if (is_medium(a.size())) {
+  if (is_medium_factor(a)) {
     info = medium(call).cholesky(view(a), rows(a));
   } else {
     lapack().dpotrf("L", rows(a), a.reals(), rows(a), info, 1);
@@ -71,7 +74,7 @@ void triangular_solve(ir::RoutineCall& call) {
 
 void cholesky_inverse(ir::RoutineCall& call) {
   const ir::Operand& a = call.operands[0];
-  if (is_medium(a.size())) {
+  if (is_medium_factor(a)) {
     medium(call).cholesky_inverse(view(a), rows(a));
   } else {
     int info = 0;  // A zero on the diagonal has already failed the factorisation's check.

@@ -196,7 +196,7 @@ TEST_P(Routines, CholeskyGivesTheSameBitsOnEveryThread) {
   for (const Matrix& inverse : inverses) EXPECT_TRUE(inverse.values == inverses[0].values);
 }
 
-INSTANTIATE_TEST_SUITE_P(Sizes, Routines, testing::Values(0, 20, 370));
+INSTANTIATE_TEST_SUITE_P(Sizes, Routines, testing::Values(0, 20, 1030));
 
 }  // namespace
 }  // namespace stanchion::linalg
