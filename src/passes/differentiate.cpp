@@ -47,7 +47,7 @@ class Differentiator : public Rewriter {
   // The forward pass of the innermost sweep.
   using Rewriter::clone;
   void clone(Node* node) override {
-    if (node->op == Op::Linearized) return bind(node, (*this)(node->args[0]));
+    if (node->op == Op::Linearized && !derivative_.again) return bind(node, (*this)(node->args[0]));
     if (explicit_) return clone_explicit(node);
     Level& level = levels_.back();
     for (Level& outer : levels_) {
@@ -281,6 +281,9 @@ class Differentiator : public Rewriter {
 
 }  // namespace
 
-void differentiate(ir::Function& function, const Derivative& derivative) { Differentiator(function, derivative).run(); }
+void differentiate(ir::Function& function, const Derivative& derivative) {
+  if (derivative.again) expose_partials(function);
+  Differentiator(function, derivative).run();
+}
 
 }  // namespace stanchion::passes

@@ -67,9 +67,26 @@ bool compress_rows(ir::Function& function, int target_argument, const Executor& 
 struct Derivative {
   std::map<int, int> gradient_arguments;  // For each input argument, the argument that gets its gradient.
   int target_argument = 0;                // The scalar that is differentiated.
+  bool again = false;                     // The result will be differentiated too, so it keeps Linearized.
 };
 // Reverse mode. The function goes on to compute the target as well.
 void differentiate(ir::Function& function, const Derivative& derivative);
+
+// For each of these arguments, the new argument that holds its tangent.
+struct Tangent {
+  std::map<int, int> inputs;
+  std::map<int, int> outputs;
+};
+// Forward mode. The function goes on to compute its outputs, and can be differentiated again in either mode.
+void add_tangent(ir::Function& function, const Tangent& tangent);
+
+// Throws Limitation if the outputs depend on the inputs through a kernel, a routine or a value whose derivative is
+// hidden. The library covers these for first derivatives only. add_tangent checks this itself, and differentiate does
+// not.
+void require_smooth(const ir::Function& function, const Tangent& tangent);
+
+// Where the partials of a Linearized use its bare value, makes them use the whole node, which has a derivative.
+void expose_partials(ir::Function& function);
 
 // Turns a system of equations into the function that also gives its Jacobian; ir/calls.hpp has the arguments of both.
 void add_jacobian(ir::Function& function,

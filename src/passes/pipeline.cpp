@@ -4,6 +4,7 @@
 
 #include "base/debug.hpp"
 #include "ir/calls.hpp"
+#include "ir/likelihood.hpp"
 #include "ir/text.hpp"
 #include "ir/verifier.hpp"
 #include "passes/rewriter.hpp"
@@ -32,8 +33,10 @@ class Pipeline {
     if (module_.functions.contains(name)) return;
     ir::Function& function = module_.add_function(name);
     const bool is_jacobian = name.ends_with(ir::kJacobianSuffix);
+    const bool is_third = name.ends_with(ir::likelihood::kThirdSuffix);
+    const bool is_likelihood = is_third || name.ends_with(ir::likelihood::kSecondSuffix);
     const ir::Function& original =
-        source_.function(name.substr(0, name.size() - (is_jacobian ? ir::kJacobianSuffix.size() : 0)));
+        source_.function(is_jacobian || is_likelihood ? name.substr(0, name.rfind('.')) : name);
     ir::walk(*original.body, [&](const Node* node) {
       if (node->op == Op::Call) finish(node->name, {});
     });
@@ -48,6 +51,7 @@ class Pipeline {
       clean_up(function, ir::Hoisting::Certain, "the first clean-up");
       add_jacobian(function, [&](ir::Function& row, const Derivative& of_row) { optimize(row, of_row); });
     }
+    if (is_likelihood) differentiate_likelihood(function, is_third);
     optimize(function, derivative);
     ir::walk(*function.body, [&](const Node* node) {
       if (node->op != Op::Routine) return;
@@ -89,6 +93,22 @@ class Pipeline {
     show(function, stage);
   }
 
+  // Forward mode over reverse mode, once or twice.
+  void differentiate_likelihood(ir::Function& function, bool third) const {
+    using namespace ir::likelihood;
+    Derivative gradient{{{kLatent, kLatentGradient}}, kValue, true};
+    if (third) gradient.gradient_arguments[kParameters] = kParameterGradient;
+    clean_up(function, ir::Hoisting::Certain, "the first clean-up");
+    optimize(function, gradient);
+    clean_up(function, ir::Hoisting::Certain, "differentiating");
+    add_tangent(function, {{{kLatent, kDirection1}},
+                           {{kLatentGradient, kLatentGradient1}, {kParameterGradient, kParameterGradient1}}});
+    if (!third) return;
+    clean_up(function, ir::Hoisting::Certain, "the first tangent");
+    add_tangent(function, {{{kLatent, kDirection2}},
+                           {{kLatentGradient1, kLatentGradient12}, {kParameterGradient1, kParameterGradient12}}});
+  }
+
   void optimize(ir::Function& function, const std::optional<Derivative>& derivative) const {
     if (!options_.optimize) return derivative ? differentiate(function, *derivative) : void();
     const auto hoisting = derivative ? ir::Hoisting::Certain : ir::Hoisting::Speculative;
@@ -105,6 +125,7 @@ class Pipeline {
       }
       raise_loops(function);
       differentiate(function, *derivative);
+      if (derivative->again) return;
       show(function, "differentiating");
       clean_up(function, ir::Hoisting::Speculative, "the last clean-up");
     }
