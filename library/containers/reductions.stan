@@ -73,7 +73,7 @@ real mean(array[] real x) { return mean(to_vector(x)); }
 
 // The deviations sum to zero, so the mean contributes nothing to the derivative.
 real variance(vector x) {
-  real center = value__(mean(x));
+  real center = cancelling__(mean(x));
   return size(x) == 1 ? 0 : sum_of__(size(x), i, square(x[i] - center)) / (size(x) - 1);
 }
 

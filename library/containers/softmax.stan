@@ -3,7 +3,7 @@
 // What to subtract before exponentiating: the greatest element if that is finite. It cancels, so it has no derivative.
 real exponent_shift__(vector x) {
   real greatest = negative_infinity();
-  for (i in 1:size(x)) greatest = max__(value__(x[i]), greatest);
+  for (i in 1:size(x)) greatest = max__(cancelling__(x[i]), greatest);
   return select__(abs__(greatest) < positive_infinity(), greatest, 0.0);
 }
 

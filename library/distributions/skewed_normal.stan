@@ -69,7 +69,8 @@ real log_scaled_normal_tail__(real t) {
   real scaled = scaled_normal_tail__(t);
   real r = inv_square(t);
   real far = -(1 - r * (2 - r * (10 - r * (74 - r * (706 - r * 8162))))) / t;
-  return with_gradient__(log(scaled), t, select__(t > 30, far, t - inv_sqrt_two_pi__() / scaled));
+  real smooth = with_gradient__(scaled, t, t * scaled - inv_sqrt_two_pi__());
+  return with_gradient__(log(scaled), t, select__(t > 30, far, t - inv_sqrt_two_pi__() / smooth));
 }
 
 // The log of the density over lambda, at the standard score z and with v = lambda sigma.

@@ -13,11 +13,19 @@ real student_t_lpdf(reals y, reals nu, reals mu, reals sigma) {
          - term__(0.5 * log_pi__());
 }
 
+// A hypergeometric series. Near 0 the higher derivatives of the general form lose all their digits.
+real central_student_t_cdf__(real z, real nu) {
+  real series = 1;
+  for (k in 0 : 9) series = 1 + series * (0.5 * nu + 9.5 - k) / (10.5 - k) * z * z / (nu + z * z);
+  return 0.5 + z * exp(student_t_lpdf(z | nu, 0, 1)) * series;
+}
+
 real student_t_tail__(real y, real nu, real mu, real sigma, int is_upper) {
   check_not_nan__(y, "Random variable");
   check_student_t__(nu, mu, sigma);
   if (is_inf(y)) return outer_tail__(y < 0, is_upper);
   real z = mirror__((y - mu) * inv(sigma), is_upper);
+  if (higher_order__() && z * z < 0.01 * min__(1.0, nu)) return log(central_student_t_cdf__(z, nu));
   // Staying off 0 changes no digit of the value, and keeps the derivative.
   real distance = with_gradient__(max__(abs__(z), 1e-30), z, select__(z < 0, -1.0, 1.0));
   real log_smaller = log_beta_tail__(0.5 * nu, 0.5, log(nu) - 2 * log(distance), 0) - log2();
@@ -44,7 +52,7 @@ real cauchy_tail__(real y, real mu, real sigma, int is_upper) {
   check_not_nan__(y, "Random variable");
   check_location_scale__(mu, sigma);
   real z = mirror__(standardize__(y, mu, sigma), is_upper);
-  real smaller = atan2(1.0, abs(z)) / pi();
+  real smaller = atan2(1.0, select__(z < 0, -z, z)) / pi();
   real cosine = inv(hypot(1.0, z));
   real slope = cosine / (pi() * select__(z < 0, smaller, 1 - smaller)) * cosine;
   return with_gradient__(log_or_log1m__(z < 0, smaller, smaller), z, select__(is_inf(z), 0.0, slope));

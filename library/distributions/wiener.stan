@@ -30,7 +30,7 @@ real wiener_log_cdf__(real t, real a, real w, real v, real sv) {
   for (k in 0 : (a > 0 ? 100000 : 0)) {
     real r = a * (k + (k % 2 == 0 ? w : 1 - w));
     real log_term = log_sum_exp(wiener_image__(t, v, sv, r, -r - a * w, 1), wiener_image__(t, v, sv, r, r - a * w, -1));
-    if (k == 0) log_first = value__(log_term);
+    if (k == 0) log_first = cancelling__(log_term);
     total += (k % 2 == 0 ? 1 : -1) * exp(log_term - log_first);
     if (!(log_term > log_first - 42)) break;
   }
@@ -40,7 +40,7 @@ real wiener_log_cdf__(real t, real a, real w, real v, real sv) {
 // By integrating the density, since the difference from the whole probability would cancel.
 real wiener_log_ccdf__(real t, real a, real w, real v, real sv) {
   real decay_rate = 0.5 * (v * v + square(pi() / a));
-  real scale = value__(min__(max__(t, 0.05 * square(a * w)), inv(decay_rate)));
+  real scale = cancelling__(min__(max__(t, 0.05 * square(a * w)), inv(decay_rate)));
   real log_total = negative_infinity();
   for (k in 0 : 450) {
     real later = t + scale * half_line_node__(k);

@@ -1,7 +1,7 @@
 // Products of matrices, and quadratic forms.
 
-// Up to this size, compiled loops beat a call to BLAS or LAPACK.
-int is_small__(int n) { return is_constant__(n <= 12) && n <= 12; }
+// Up to this size, compiled loops beat a call to BLAS or LAPACK. They alone have higher derivatives.
+int is_small__(int n) { return higher_order__() || (is_constant__(n <= 12) && n <= 12); }
 
 // A product with a side this short does too little arithmetic on each element for BLAS to gain anything.
 int is_thin__(int n) { return is_constant__(n <= 3) && n <= 3; }

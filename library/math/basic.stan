@@ -27,6 +27,14 @@ int max(int x, int y) { return max__(x, y); }
   return to_int__(x);
 }
 
+// For an x that cancels out of the gradient, which need not follow it. Higher derivatives may need to.
+real cancelling__(real x) { return higher_order__() ? x : value__(x); }
+
+// A partial derivative with a derivative of its own in x, but none in `other`: asking for that is an error.
+real smooth_only_in__(real partial, real x, real slope, real other) {
+  return with_gradient__(partial, x, slope, value__(other), 1.0);
+}
+
 real sign__(real x) { return select__(x > 0, 1.0, select__(x < 0, -1.0, 0.0)); }
 
 // The magnitude with the sign of x, for a magnitude without a sign. It has no derivative.

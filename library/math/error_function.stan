@@ -56,8 +56,7 @@ real log_Phi__(real z) {
   real y = log_or_log1m__(z < 0, scaled, scaled * decay) - select__(z < 0, 0.5 * z * z, 0.0);
   real ratio = inv_sqrt_two_pi__() * select__(z < 0, 1.0, decay) / select__(z < 0, scaled, 1 - scaled * decay);
   real slope = select__(z == negative_infinity(), 0.0, ratio);
-  real inner = with_gradient__(slope, z, -slope * (z + slope));
-  return with_gradient__(y, z, with_gradient__(slope, z, select__(is_inf(z), 0.0, -inner * (z + inner))));
+  return with_gradient__(y, z, with_gradient__(slope, z, select__(is_inf(z), 0.0, -slope * (z + slope))));
 }
 
 @elementwise real Phi_approx(real x) { return inv_logit(x * fma__(0.07056 * x, x, 1.5976)); }
@@ -106,5 +105,5 @@ real as_normal_quantile__(real z, real p) {
   check_less_or_equal__(log_p, 0.0, "Log probability variable");
   real z = normal_log_quantile_kernel__(log_p);
   real slope = select__(z < 0, scaled_normal_tail__(z) / inv_sqrt_two_pi__(), exp(log_p) / normal_density__(z));
-  return with_gradient__(z, log_p, slope);
+  return with_gradient__(z, log_p, with_gradient__(slope, log_p, slope * (1 + z * slope)));
 }

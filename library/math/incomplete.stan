@@ -72,8 +72,14 @@ real log_gamma_front__(real a, real x) {
 // log(gamma_q(a, x)) if is_upper, and otherwise log(gamma_p(a, x)).
 real log_gamma_tail__(real a, real x, int is_upper) {
   if (x == 0 || x == positive_infinity()) return (x == 0) == is_upper ? 0.0 : negative_infinity();
-  real log_summed = with_gradient__(gamma_tail_kernel__(a, x, 0), a, gamma_tail_kernel__(a, x, 1),
-                                    x, gamma_tail_kernel__(a, x, 2));
+  real in_a = gamma_tail_kernel__(a, x, 1);
+  real in_x = gamma_tail_kernel__(a, x, 2);
+  if (higher_order__()) {
+    // in_x is the density over the tail, up to its sign.
+    in_x = smooth_only_in__(in_x, x, in_x * ((a - 1) / x - 1 - in_x), a);
+    in_a = smooth_only_in__(in_a, x, in_x * (log(x) - digamma(a) - in_a), a);
+  }
+  real log_summed = with_gradient__(gamma_tail_kernel__(a, x, 0), a, in_a, x, in_x);
   return log_tail_from__(log_summed, (x < a + 1) != is_upper);
 }
 
@@ -138,8 +144,16 @@ real log_beta_tail__(real a, real b, real w, int is_upper) {
   real p = select__(is_mirrored, b, a);
   real q = select__(is_mirrored, a, b);
   real v = select__(is_mirrored, -w, w);
-  real log_summed = with_gradient__(beta_tail_kernel__(p, q, v, 0), p, beta_tail_kernel__(p, q, v, 1),
-                                    q, beta_tail_kernel__(p, q, v, 2), v, beta_tail_kernel__(p, q, v, 3));
+  real in_p = beta_tail_kernel__(p, q, v, 1);
+  real in_q = beta_tail_kernel__(p, q, v, 2);
+  real in_v = beta_tail_kernel__(p, q, v, 3);
+  if (higher_order__()) {
+    // in_v is the density of the log odds over the tail.
+    in_v = smooth_only_in__(in_v, v, in_v * (p * inv_logit(-v) - q * inv_logit(v) - in_v), p + q);
+    in_p = smooth_only_in__(in_p, v, in_v * (log_inv_logit(v) + digamma_step__(p, q) - in_p), p + q);
+    in_q = smooth_only_in__(in_q, v, in_v * (log1m_inv_logit(v) + digamma_step__(q, p) - in_q), p + q);
+  }
+  real log_summed = with_gradient__(beta_tail_kernel__(p, q, v, 0), p, in_p, q, in_q, v, in_v);
   return log_tail_from__(log_summed, is_mirrored == is_upper);
 }
 

@@ -4,12 +4,10 @@ real logistic_decay__(real x) { return nonpositive_exp_kernel__(-abs__(x)); }
 
 // inv_logit(x), given exp(-|x|).
 real inv_logit_given__(real x, real decay) {
-  real larger = 1 / (1 + decay);
-  real smaller = decay * larger;
-  real p = select__(x < 0, smaller, larger);
-  real q = select__(x < 0, larger, smaller);
-  real slope = smaller * larger;
-  return with_gradient__(p, x, with_gradient__(p, x, slope) * with_gradient__(q, x, -slope));
+  real smooth_decay = with_gradient__(decay, x, select__(x < 0, decay, -decay));
+  real larger = 1 / (1 + smooth_decay);
+  real smaller = smooth_decay * larger;
+  return with_gradient__(select__(x < 0, smaller, larger), x, smaller * larger);
 }
 
 // log1p_exp(x), given exp(-|x|).

@@ -75,8 +75,10 @@
 }
 
 real log_bessel_i__(real v, real z) {
+  real slope = log_bessel_i_kernel__(v, z, 2);
+  // The second derivative comes from Bessel's equation.
   return with_gradient__(log_bessel_i_kernel__(v, z, 0), v, log_bessel_i_kernel__(v, z, 1),
-                         z, log_bessel_i_kernel__(v, z, 2));
+                         z, smooth_only_in__(slope, z, 1 + square(v / z) - slope * (inv(z) + slope), v));
 }
 
 @elementwise real log_modified_bessel_first_kind(real v, real z) {

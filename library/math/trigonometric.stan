@@ -118,7 +118,7 @@ real half_of_huge_exp__(real a) {
   real y = with_sign__(grown / (grown + 2), x);
   real rest = 2 / (grown + 2);
   real slope = select__(abs__(x) > 354.5, 0.0, rest * (2 - rest));
-  return with_gradient__(y, x, with_gradient__(slope, x, -2 * with_gradient__(y, x, slope) * slope));
+  return with_gradient__(y, x, with_gradient__(slope, x, -2 * y * slope));
 }
 
 @kernel real asinh_kernel__(real x) {

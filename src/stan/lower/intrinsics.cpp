@@ -101,6 +101,7 @@ std::optional<Value> Lowering::lower_intrinsic(const Expr& expr) {
 
   if (name == "term__") return keeps(1) ? arg(0) : scalar_value(b.real(0));
   if (name == "keeps__") return flag(keeps(0));
+  if (name == "higher_order__") return flag(higher_order);
   if (name == "is_parameter__") return flag(any_parameter(lower_all(args)));
   if (name == "is_constant__") return flag(arg(0).scalar && arg(0).scalar->op == Op::Const);
   if (name == "check__" || name == "require__") {
