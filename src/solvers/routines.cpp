@@ -1,5 +1,6 @@
 #include "solvers/routines.hpp"
 
+#include "solvers/laplace.hpp"
 #include "solvers/solver.hpp"
 
 namespace stanchion::solvers {
@@ -33,6 +34,9 @@ void add_solver_routines(ir::HostFunctions& host) {
       {"solve_powell", run<make_powell>},
       {"double_exponential", run<make_double_exponential>},
       {"gauss_kronrod", run<make_gauss_kronrod>},
+      {"laplace_density", run<make_laplace_density>},
+      {"laplace_posterior", run<make_laplace_posterior>},
+      {"laplace_draw", run<make_laplace_draw>},
   });
 }
 

@@ -88,6 +88,8 @@ std::map<std::string, Form, std::less<>> make_forms() {
       forms[fmt::format("laplace_marginal{}{}{}", tol, family, family.empty() ? "" : "_lpmf")] = form;
       form.result = "vector";
       forms[fmt::format("laplace_latent{}{}_rng", tol, family)] = form;
+      form.result = "tuple(vector, matrix)";
+      if (family.empty()) forms[fmt::format("laplace_latent_solve{}", tol)] = form;
       form.parameters += ", tuple(vector, real, int, int, int, int) options";
     }
   }
@@ -233,6 +235,9 @@ Type Checker::higher_order_call(Expr& call) {
     const std::vector<Expr> forwarded = call.name.starts_with("laplace_")
                                             ? members_of(call.args[i + 1])
                                             : std::vector(call.args.begin() + std::ssize(parameters), call.args.end());
+    if (call.name.starts_with("laplace_latent_solve")) {
+      for (const Expr& argument : forwarded) require_data(argument, fmt::format("an argument of '{}'", call.name));
+    }
     if (expected->name == "likelihood") laplace_likelihoods_.push_back(&call.args[i]);
     callback(call, call.args[i], *expected, forwarded, sums || expected->name == "likelihood");
     ++expected;

@@ -31,6 +31,7 @@ constexpr Solver kSolvers[] = {
 std::optional<Value> Lowering::lower_higher_order(const Expr& expr) {
   const auto is_function = [](const Expr& arg) { return arg.type.scalar == Scalar::Function; };
   if (std::ranges::none_of(expr.args, is_function)) return std::nullopt;
+  if (expr.name.starts_with("laplace_")) return lower_laplace(expr);
   if (!expr.args[0].function) throw Limitation(expr.span, expr.name + " with these arguments");
   std::vector<Value> args = lower_all(expr.args);
   b.span = expr.span;
@@ -133,6 +134,7 @@ std::string Lowering::outline_system(const Value& closure, const std::string& ki
 }
 
 void Lowering::lower_solver(const Expr& expr) {
+  if (lower(expr.args.at(0)).text.starts_with("laplace_")) return lower_laplace_solver(expr);
   const Value closure = lower(expr.args.at(1));
   std::vector<Value> bound = closure.members;
   bound.insert(bound.begin(), lower(expr.args.at(3)));

@@ -182,6 +182,10 @@ class Lowering {
   std::string outline_system(const Value& closure, const std::string& kind, const std::vector<Value>& bound,
                              const Packed& packed);
 
+  // laplace.cpp
+  Value lower_laplace(const Expr& expr);
+  void lower_laplace_solver(const Expr& expr);
+
   // recursion.cpp
   Value call_outlined(const FunctionDefinition& function, std::string_view name, const std::vector<Value>& args);
   std::string outline(const FunctionDefinition& function, std::string_view name, const std::vector<Value>& args,
