@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -48,7 +50,8 @@ void* SharedLibrary::require(const char* symbol) const {
 }
 
 File::File(std::filesystem::path path, Mode mode) : path_(std::move(path)), stream_(nullptr, std::fclose) {
-  stream_.reset(std::fopen(path_.c_str(), mode == Mode::kRead ? "rb" : mode == Mode::kCreate ? "wbx" : "wb"));
+  constexpr std::array kModes = {"rb", "wb", "wbx", "r+b"};
+  stream_.reset(std::fopen(path_.c_str(), kModes[static_cast<size_t>(mode)]));
   if (!stream_) fail(mode == Mode::kRead ? "read" : "write");
 }
 
@@ -62,6 +65,25 @@ void File::write(std::string_view bytes) {
   if (bytes.empty()) return;
   if (std::fwrite(bytes.data(), bytes.size(), 1, stream_.get()) != 1 || std::fflush(stream_.get()) != 0) fail("write");
 }
+
+void File::truncate(int64_t size) {
+  if (fseeko(stream_.get(), 0, SEEK_END) != 0) fail("write");
+  if (position() < size)
+    throw Error(fmt::format("'{}' is shorter than the {} bytes that were written to it", path_.string(), size));
+  if (ftruncate(fileno(stream_.get()), size) != 0 || fseeko(stream_.get(), size, SEEK_SET) != 0) fail("write");
+}
+
+void File::overwrite_start(std::string_view bytes) {
+  if (std::cmp_not_equal(pwrite(fileno(stream_.get()), bytes.data(), bytes.size(), 0), bytes.size())) fail("write");
+}
+
+int64_t File::position() const { return ftello(stream_.get()); }
+
+void File::sync() {
+  if (fdatasync(fileno(stream_.get())) != 0) fail("write");
+}
+
+bool File::locked_elsewhere() { return flock(fileno(stream_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; }
 
 void File::close() {
   if (stream_ && std::fclose(stream_.release()) != 0) fail("write");

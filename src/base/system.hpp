@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -32,13 +33,21 @@ class SharedLibrary {
 // A file that is read or written in order.
 class File {
  public:
-  enum class Mode { kRead, kReplace, kCreate };  // kCreate fails if the file exists.
+  enum class Mode { kRead, kReplace, kCreate, kUpdate };  // kCreate fails if the file exists, kUpdate unless it does.
   File(std::filesystem::path path, Mode mode);
 
   // Fills `buffer` unless the file ends first, and returns the number of bytes read.
   size_t read(char* buffer, size_t size);
   // Hands the bytes to the system at once, so a full disk is noticed here.
   void write(std::string_view bytes);
+  // Keeps the first `size` bytes, which must be there, and goes on after them.
+  void truncate(int64_t size);
+  void overwrite_start(std::string_view bytes);
+  int64_t position() const;
+  // Waits until the disk has what was written.
+  void sync();
+  // Takes an advisory lock for as long as the file is open, unless another process holds it.
+  bool locked_elsewhere();
   // Reports what the destructor would have to ignore.
   void close();
 

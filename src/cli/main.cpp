@@ -56,6 +56,68 @@ void add_processors(CLI::App& command, std::string& device, int& threads) {
   add_count(command, "--threads", threads, "The most threads to use (default: one for each core)", 1);
 }
 
+CLI::Option* add_positive(CLI::App& command, const std::string& name, const std::function<void(double)>& store,
+                          const std::string& help) {
+  const auto parse = [name, store](const std::string& text) {
+    double value = 0;
+    if (parse_whole_text(text, value) && std::isfinite(value) && value > 0) return store(value);
+    throw CLI::ValidationError(name, "expected a positive number, not '" + text + "'");
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("X");
+}
+
+// The first of `names` is the default, and each stands for the value with its index.
+template <typename Value>
+void add_choice(CLI::App& command, const std::string& name, Value& value, const std::vector<std::string>& names,
+                const std::string& help) {
+  const auto store = [&value, names](const std::string& text) {
+    value = static_cast<Value>(std::ranges::find(names, text) - names.begin());
+  };
+  command.add_option_function<std::string>(name, store, help)
+      ->check(CLI::IsMember(names))
+      ->type_name("")
+      ->default_str(names.front());
+}
+
+void add_tuning(CLI::App& command, run::SampleOptions& options) {
+  inference::AdaptationOptions& adaptation = options.chain.adaptation;
+  add_choice(command, "--adaptation", adaptation.method, {run::kAdaptationNames.begin(), run::kAdaptationNames.end()},
+             "How warm-up sets the metric and the step size");
+  add_choice(command, "--metric", adaptation.shape, {run::kMetricNames.begin(), run::kMetricNames.end()},
+             "The form of the metric");
+  command.add_option("--metric-file", options.metric_files, "The first metric; may be repeated, once for each chain")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_flag("--save-metric", options.save_metric, "Write chain_1_metric.json, ... after warm-up");
+  add_positive(
+      command, "--step-size", [&adaptation](double value) { adaptation.step_size = value; },
+      "The first step size, which --adaptation none keeps");
+  add_positive(
+      command, "--integration-time", [&options](double value) { options.chain.integration_time = value; },
+      "Run static HMC with trajectories of this length");
+}
+
+void add_output(CLI::App& command, run::SampleOptions& options) {
+  CLI::Option* output =
+      command.add_option("--output", options.output, "The folder for chain_1.csv, ... (default: a new one)")
+          ->type_name("DIR");
+  CLI::Option* overwrite =
+      command.add_flag("--overwrite", options.overwrite, "Replace the chains that the folder already has");
+  command.add_flag("--resume", options.resume, "Go on from the folder's checkpoints")
+      ->needs(output)
+      ->excludes(overwrite);
+  add_positive(
+      command, "--checkpoint-every", [&options](double value) { options.checkpoint_seconds = value; },
+      "Seconds between checkpoints")
+      ->default_str("30");
+  command.add_flag("--save-warmup", options.save_warmup, "Write the warm-up iterations too");
+  command.add_option("--keep", options.keep, "Write only these variables")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_choice(command, "--format", options.binary, {"csv", "npy"}, "Text or binary draws");
+}
+
 void add_sample(CLI::App& app, run::SampleOptions& options) {
   CLI::App& command = *app.add_subcommand("sample", "Draw from the posterior with NUTS");
   add_inputs(command, options.inputs);
@@ -67,14 +129,18 @@ void add_sample(CLI::App& app, run::SampleOptions& options) {
   const auto store_init = [&options](const std::string& text) {
     double radius = 0;
     if (!parse_whole_text(text, radius)) {
-      options.init_file = text;
+      options.init_files.push_back(text);
     } else if (std::isfinite(radius) && radius >= 0) {
       options.chain.init_radius = radius;
     } else {
       throw CLI::ValidationError("--init", "a radius must be finite and not negative");
     }
   };
-  command.add_option_function<std::string>("--init", store_init, "Initial values, or the radius of random ones")
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--init", [store_init](const std::vector<std::string>& texts) { std::ranges::for_each(texts, store_init); },
+          "Initial values (once, or once for each chain), or the radius of random ones")
+      ->allow_extra_args(false)
       ->type_name("FILE|RADIUS")
       ->default_str("2");
   const auto store_delta = [&delta = options.chain.adaptation.delta](const std::string& text) {
@@ -85,13 +151,12 @@ void add_sample(CLI::App& app, run::SampleOptions& options) {
       ->type_name("X")
       ->default_str("0.8");
   add_count(command, "--max-depth", options.chain.max_depth, "A trajectory has fewer than 2^N steps", 1, 30);
+  add_tuning(command, options);
   add_processors(command, options.device, options.threads);
-  command.add_option("--output", options.output, "The folder for chain_1.csv, ... (default: a new one)")
-      ->type_name("DIR");
-  command.add_flag("--overwrite", options.overwrite, "Replace the chains that the folder already has");
-  command.add_flag("--save-warmup", options.save_warmup, "Write the warm-up iterations too");
+  add_output(command, options);
   command.callback([&options, seed] {
-    if (seed->count() == 0) options.seed = run::random_seed();
+    options.seed_given = seed->count() > 0;
+    if (!options.seed_given) options.seed = run::random_seed();
     sample(options);
   });
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "run/summary.hpp"
 
@@ -9,11 +11,20 @@ void sample(const run::SampleOptions& options) {
   // A fit with a column for each observation should not wait for a table that nobody could read.
   constexpr size_t kSummarizedColumns = 2000;
   constexpr size_t kShownRows = 100;
+  // Nor should its memory grow with the number of draws. The summary's own work space is worth several columns.
+  constexpr size_t kSummarizedValues = size_t{1} << 23;
+  constexpr size_t kFewestColumns = 32;
 
   run::Console console;
   const std::filesystem::path folder = run::sample(options, console);
   if (options.chain.draws == 0) return;
-  const run::FitSummary fit = run::summarize(folder, kSummarizedColumns, options.threads);
+  const size_t iterations = size_t{0} + options.chain.draws + (options.save_warmup ? options.chain.warmup : 0);
+  const size_t columns = kSummarizedValues / (options.chains * ((iterations - 1) / options.thin + 1));
+  if (columns < kFewestColumns) {
+    fmt::print("\nThe draws are too many to check here. Run `stanchion summary` on '{}'.\n", folder.string());
+    return;
+  }
+  const run::FitSummary fit = run::summarize(folder, std::min(columns, kSummarizedColumns), options.threads);
   fmt::print("\n{}", run::format_report(fit, kShownRows));
 }
 

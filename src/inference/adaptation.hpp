@@ -1,16 +1,27 @@
-// Stan's warm-up: a diagonal metric from the variance of draws in doubling windows, and a step size by dual averaging.
+// What a warm-up does: it watches the transitions, and sets the metric and the step size.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
-#include <vector>
 
+#include "inference/metric.hpp"
 #include "inference/nuts.hpp"
 
 namespace stanchion::inference {
 
 struct AdaptationOptions {
-  double delta = 0.8;  // The mean acceptance statistic to aim for.
+  enum class Method { kFisher, kStan, kNone };
+  enum class Shape { kAuto, kUnit, kDiagonal, kDense };
+
+  Method method = Method::kFisher;
+  Shape shape = Shape::kAuto;
+  double delta = 0.8;                  // The mean acceptance statistic to aim for.
+  double gradient_nanoseconds = 1000;  // An estimate that is the same in every run, since the draws depend on it.
+  std::optional<Metric> metric;        // To begin with.
+  std::optional<double> step_size;
+
+  // For Stan's method.
   double gamma = 0.05;
   double kappa = 0.75;
   double t0 = 10;
@@ -19,23 +30,33 @@ struct AdaptationOptions {
   int window = 25;
 };
 
-// Hoffman and Gelman (2014), section 3.2.
-class DualAveraging {
+// This base keeps the metric and the step size that it is given.
+class Adaptation {
  public:
-  explicit DualAveraging(const AdaptationOptions& options) : options_(options) {}
+  enum class Change { kNone, kMetric, kMetricAndSearch };
 
-  void restart(double step_size);
-  // Returns the next step size to try.
-  double learn(double accept_stat);
-  double settled_step_size() const;
+  Adaptation(size_t size, const AdaptationOptions& options);
+  virtual ~Adaptation() = default;
 
- private:
-  AdaptationOptions options_;
-  double count_ = 0;
-  double log_centre_ = 0;
-  double mean_shortfall_ = 0;
-  double mean_log_step_ = 0;
+  // Takes the gradient at the initial point.
+  virtual void start(std::span<const double> /*gradient*/) {}
+  // Takes each warm-up transition in turn.
+  virtual Change learn(const Transition& /*transition*/) { return Change::kNone; }
+  // Takes the result of a search.
+  virtual void restart(double step_size) { step_size_ = step_size; }
+  // For the next warm-up transition.
+  virtual int limit_depth(int max_depth) const { return max_depth; }
+  virtual void transfer(Archive& archive);
+
+  double step_size() const { return step_size_; }
+  const Metric& metric() const { return metric_; }
+
+ protected:
+  double step_size_;
+  Metric metric_;
 };
+
+std::unique_ptr<Adaptation> make_adaptation(size_t size, int warmup, const AdaptationOptions& options);
 
 // Doubles or halves a step size until one leapfrog step's acceptance ratio crosses 0.8.
 class StepSizeSearch {
@@ -51,31 +72,18 @@ class StepSizeSearch {
   std::optional<bool> growing_;
 };
 
-class WindowedAdaptation {
- public:
-  WindowedAdaptation(size_t size, int warmup, const AdaptationOptions& options);
+// Welford's running mean and sum of squared deviations, for each coordinate.
+struct Moments {
+  explicit Moments(size_t size) : mean(size), squares(size) {}
 
-  // Takes each warm-up transition in turn. True if the metric changed, which calls for a search and restart().
-  bool learn(const Transition& transition);
-  void restart(double step_size);
+  void add(std::span<const double> values);
+  void merge(const Moments& other);
+  double variance(size_t i) const { return squares[i] / (count - 1); }
+  void transfer(Archive& archive) { archive& count& mean& squares; }
 
-  double step_size() const { return step_size_; }
-  std::span<const double> inverse_metric() const { return inverse_metric_; }
-
- private:
-  void plan_window(int begin, int size);
-  void end_window();
-
-  int warmup_;
-  int iteration_ = 0;
-  int window_begin_ = 0;
-  int window_end_ = 0;
-  int last_window_end_ = 0;
-  double step_size_ = 1;
-  DualAveraging averaging_;
-  std::vector<double> inverse_metric_;
-  std::vector<double> mean_;
-  std::vector<double> squares_;
+  double count = 0;
+  std::vector<double> mean;
+  std::vector<double> squares;
 };
 
 }  // namespace stanchion::inference

@@ -15,9 +15,11 @@ Chain::Chain(size_t size, const ChainOptions& options, Random random,
              std::function<void(std::span<double>)> set_initial_values)
     : options_(options),
       random_(random),
+      random_at_origin_(random),
       set_initial_values_(std::move(set_initial_values)),
       nuts_(size, options.max_depth),
-      adaptation_(size, options.warmup, options.adaptation),
+      adaptation_(make_adaptation(size, options.warmup, options.adaptation)),
+      runaway_(size, options.warmup),
       failed_point_(size) {
   propose_initial_point();
 }
@@ -46,7 +48,10 @@ Chain::Event Chain::judge_initial_point(double log_density) {
   const auto [point, gradient] = request();
   if (std::isfinite(log_density) && std::ranges::all_of(gradient, [](double x) { return std::isfinite(x); })) {
     nuts_.start(log_density);
-    begin_search();
+    adaptation_->start(gradient);
+    nuts_.set_metric(metric());
+    const bool adapts = options_.warmup > 0 && options_.adaptation.method != AdaptationOptions::Method::kNone;
+    adapts || !options_.adaptation.step_size ? begin_search() : begin_iteration();
     return Event::kInitialized;
   }
   if (attempts_ < kMostInitialAttempts) {
@@ -60,13 +65,14 @@ Chain::Event Chain::judge_initial_point(double log_density) {
 
 void Chain::begin_search() {
   phase_ = Phase::kSearching;
-  search_ = StepSizeSearch(adaptation_.step_size());
+  random_at_origin_ = random_;
+  search_ = StepSizeSearch(step_size());
   nuts_.begin_probe(search_.step_size(), random_);
 }
 
 void Chain::continue_search(double log_density) {
   if (search_.learn(nuts_.end_probe(log_density))) {
-    adaptation_.restart(search_.step_size());
+    adaptation_->restart(search_.step_size());
     begin_iteration();
   } else {
     nuts_.begin_probe(search_.step_size(), random_);
@@ -75,16 +81,36 @@ void Chain::continue_search(double log_density) {
 
 void Chain::begin_iteration() {
   phase_ = iterations_ - options_.warmup < options_.draws ? Phase::kMoving : Phase::kDone;
-  if (phase_ == Phase::kMoving) nuts_.begin_transition(adaptation_.step_size(), random_);
+  random_at_origin_ = random_;
+  if (phase_ == Phase::kDone) return;
+  const int depth = iterations_ < options_.warmup ? adaptation_->limit_depth(options_.max_depth) : options_.max_depth;
+  if (options_.integration_time > 0) {
+    const double steps = std::clamp(options_.integration_time / step_size(), 1.0, std::ldexp(1.0, depth) - 1);
+    nuts_.begin_static_transition(step_size(), static_cast<int>(steps), random_);
+  } else {
+    nuts_.begin_transition(step_size(), depth, random_);
+  }
 }
 
 void Chain::end_iteration() {
-  if (iterations_++ < options_.warmup && adaptation_.learn(nuts_.last())) {
-    nuts_.set_inverse_metric(adaptation_.inverse_metric());
-    begin_search();
-  } else {
-    begin_iteration();
-  }
+  using Change = Adaptation::Change;
+  if (++iterations_ > options_.warmup) return begin_iteration();
+  runaway_.observe(iterations_, nuts_.last());
+  const Change change = adaptation_->learn(nuts_.last());
+  if (change != Change::kNone) nuts_.set_metric(metric());
+  change == Change::kMetricAndSearch ? begin_search() : begin_iteration();
+}
+
+void Chain::transfer(Archive& archive) {
+  bool searching = phase_ == Phase::kSearching;
+  archive& searching& iterations_& random_at_origin_;
+  nuts_.transfer(archive);
+  adaptation_->transfer(archive);
+  runaway_.transfer(archive);
+  if (!archive.restoring()) return;
+  random_ = random_at_origin_;
+  nuts_.set_metric(metric());
+  searching ? begin_search() : begin_iteration();
 }
 
 }  // namespace stanchion::inference

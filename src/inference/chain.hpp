@@ -7,6 +7,7 @@
 
 #include "base/random.hpp"
 #include "inference/adaptation.hpp"
+#include "inference/improper.hpp"
 #include "inference/nuts.hpp"
 
 namespace stanchion::inference {
@@ -17,6 +18,7 @@ struct ChainOptions {
   int max_depth = 10;
   double init_radius = 2;
   AdaptationOptions adaptation;
+  double integration_time = 0;  // If positive, every trajectory has this length: static HMC.
 };
 
 // Until done(): fill in the gradient that request() asks for, and pass the log density to advance().
@@ -41,8 +43,12 @@ class Chain {
   int initial_attempts() const { return attempts_; }
   int64_t iterations() const { return iterations_; }  // Finished, warm-up included.
   const Transition& transition() const { return nuts_.last(); }
-  double step_size() const { return adaptation_.step_size(); }
-  std::span<const double> inverse_metric() const { return adaptation_.inverse_metric(); }
+  double step_size() const { return adaptation_->step_size(); }
+  const Metric& metric() const { return adaptation_->metric(); }
+
+  // Saves the chain at any time after kInitialized, or restores that into a new chain with the same options. The
+  // restored chain repeats the unfinished transition, and goes on exactly as the saved one would have.
+  void transfer(Archive& archive);
 
  private:
   enum class Phase { kInitializing, kSearching, kMoving, kDone };
@@ -56,9 +62,11 @@ class Chain {
 
   ChainOptions options_;
   Random random_;
+  Random random_at_origin_;  // As it was before the present transition or search.
   std::function<void(std::span<double>)> set_initial_values_;
   Nuts nuts_;
-  WindowedAdaptation adaptation_;
+  std::unique_ptr<Adaptation> adaptation_;
+  RunawayWatch runaway_;
   StepSizeSearch search_{1};
   std::vector<double> failed_point_;
   Phase phase_ = Phase::kInitializing;

@@ -19,12 +19,13 @@ Nuts::Nuts(size_t size, int max_depth)
       max_depth_(max_depth),
       sums_((max_depth + 1) * blocks_),
       scale_(blocks_),
-      points_(2 * max_depth + 6) {  // The ends of the tree and of each segment, two candidates and a step.
-  storage_.resize(3 * blocks_ * points_.size());
+      scratch_(2 * blocks_),
+      points_(2 * max_depth + 7) {  // The ends of the tree and of each segment, the origin, two candidates and a step.
+  storage_.resize(4 * blocks_ * points_.size());
   Block* next = storage_.data();
   for (PhasePoint& point : points_) {
-    point = {.position = next, .momentum = next + blocks_, .gradient = next + 2 * blocks_};
-    next += 3 * blocks_;
+    point = {.position = next, .momentum = next + blocks_, .gradient = next + 2 * blocks_, .force = next + 3 * blocks_};
+    next += 4 * blocks_;
     unused_.push_back(&point);
   }
   stack_.reserve(max_depth);
@@ -47,10 +48,24 @@ inline void Nuts::replace(PhasePoint*& holder, PhasePoint* point) { drop(std::ex
 void Nuts::start(double log_density) {
   pending_->log_density = log_density;
   replace(sample_, pending_);
+  replace(origin_, pending_);
 }
 
-void Nuts::set_inverse_metric(std::span<const double> diagonal) {
-  std::ranges::transform(diagonal, coordinates(scale_.data()), [](double variance) { return std::sqrt(variance); });
+void Nuts::set_metric(const Metric& metric) {
+  metric_ = metric;
+  std::ranges::copy(metric.scale, coordinates(scale_.data()));
+  factor_ = {.scale = scale_.data(),
+             .columns = metric_.columns.view(),
+             .stretch = metric.form == Metric::Form::kLowRank ? metric_.stretch.data() : nullptr,
+             .scratch = scratch_.data()};
+  if (metric.form != Metric::Form::kDiagonal) set_force(*sample_, factor_);
+}
+
+void Nuts::transfer(Archive& archive) {
+  PhasePoint& point = archive.restoring() ? *pending_ : *origin_;
+  archive.transfer(point.position, size_ * sizeof(double)).transfer(point.gradient, size_ * sizeof(double));
+  archive& point.log_density;
+  if (archive.restoring()) start(point.log_density);
 }
 
 void Nuts::draw_momentum(Random& random) {
@@ -66,14 +81,21 @@ void Nuts::draw_momentum(Random& random) {
 inline void Nuts::step_from(const PhasePoint& point) {
   PhasePoint* next = unused_.back();
   unused_.pop_back();
-  begin_leapfrog(point, *next, scale_.data(), step_, blocks_);
+  if (metric_.form == Metric::Form::kDiagonal) {
+    begin_leapfrog(point, *next, scale_.data(), step_, blocks_);
+  } else {
+    begin_leapfrog(point, *next, factor_, step_);
+  }
   replace(pending_, next);
 }
 
 // Returns the log of the new point's weight.
 inline double Nuts::finish_step(double log_density) {
   pending_->log_density = log_density;
-  pending_->energy = end_leapfrog(*pending_, scale_.data(), step_, blocks_) - log_density;
+  const double kinetic = metric_.form == Metric::Form::kDiagonal
+                             ? end_leapfrog(*pending_, scale_.data(), step_, blocks_)
+                             : end_leapfrog(*pending_, factor_, step_);
+  pending_->energy = kinetic - log_density;
   return std::isfinite(pending_->energy) ? initial_energy_ - pending_->energy
                                          : -std::numeric_limits<double>::infinity();
 }
@@ -86,7 +108,27 @@ void Nuts::begin_probe(double step_size, Random& random) {
 
 double Nuts::end_probe(double log_density) { return finish_step(log_density); }
 
-void Nuts::begin_transition(double step_size, Random& random) {
+void Nuts::begin_static_transition(double step_size, int steps, Random& random) {
+  static_steps_ = steps;
+  depth_ = leapfrogs_ = 0;
+  begin_probe(step_size, random);
+}
+
+bool Nuts::continue_static(double log_weight, Random& random) {
+  // Stopping at a large but finite error would depend on the direction of travel, and bias the draws.
+  if (leapfrogs_ < static_steps_ && std::isfinite(log_weight)) {
+    step_from(*pending_);
+    return false;
+  }
+  const double accept_stat = std::exp(std::min(log_weight, 0.0));
+  if (random.uniform() < accept_stat) replace(sample_, pending_);
+  finish_transition(accept_stat, log_weight < -kDivergentEnergyError);
+  return true;
+}
+
+void Nuts::begin_transition(double step_size, int max_depth, Random& random) {
+  depth_limit_ = max_depth;
+  static_steps_ = 0;
   draw_momentum(random);
   tree_ = {hold(sample_), hold(sample_), sample_->momentum};
   step_ = step_size;
@@ -156,6 +198,7 @@ bool Nuts::join_subtree(Random& random) {
 bool Nuts::continue_transition(double log_density, Random& random) {
   const double log_weight = finish_step(log_density);
   ++leapfrogs_;
+  if (static_steps_ > 0) return continue_static(log_weight, random);
   const bool divergent = log_weight < -kDivergentEnergyError;
   if (!divergent) {
     weigh(log_weight, random);
@@ -164,17 +207,18 @@ bool Nuts::continue_transition(double log_density, Random& random) {
         step_from(*pending_);
         return false;
       }
-      if (join_subtree(random) && depth_ < max_depth_) {
+      if (join_subtree(random) && depth_ < depth_limit_) {
         begin_doubling(random);
         return false;
       }
     }
   }
-  finish_transition(divergent);
+  release_tree();
+  finish_transition(accept_sum_ / leapfrogs_, divergent);
   return true;
 }
 
-void Nuts::finish_transition(bool divergent) {
+void Nuts::release_tree() {
   for (const Segment& segment : stack_) {
     drop(segment.first);
     drop(segment.last);
@@ -182,15 +226,20 @@ void Nuts::finish_transition(bool divergent) {
   stack_.clear();
   drop(tree_.first);
   drop(tree_.last);
+}
+
+void Nuts::finish_transition(double accept_stat, bool divergent) {
+  replace(origin_, sample_);
   last_ = {.point = {coordinates(sample_->position), size_},
            .gradient = {coordinates(sample_->gradient), size_},
            .log_density = sample_->log_density,
-           .accept_stat = accept_sum_ / leapfrogs_,
+           .accept_stat = accept_stat,
            .step_size = std::abs(step_),
            .energy = sample_->energy,
            .depth = depth_,
            .leapfrogs = leapfrogs_,
-           .divergent = divergent};
+           .divergent = divergent,
+           .left_support = !std::isfinite(pending_->log_density)};
 }
 
 }  // namespace stanchion::inference

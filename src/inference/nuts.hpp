@@ -1,4 +1,5 @@
-// The No-U-Turn sampler's transition, with multinomial selection (Betancourt 2017, arXiv:1701.02434).
+// The No-U-Turn sampler's transition, with multinomial selection (Betancourt 2017, arXiv:1701.02434), and the
+// Metropolis transition of fixed length that it grew from.
 //
 // It never calls the density. Each operation leaves a point in request(), and goes on once the caller has filled in the
 // gradient there, so many chains can share one batch without waiting for each other's trees.
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "inference/kernels.hpp"
+#include "inference/metric.hpp"
 
 namespace stanchion::inference {
 
@@ -27,9 +28,10 @@ struct Transition {
   int depth = 0;
   int leapfrogs = 0;
   bool divergent = false;
+  bool left_support = false;  // It diverged at a point without a finite density.
 };
 
-// Allocates only in its constructor. A rejected point has the log density -inf or NaN.
+// Allocates only in its constructor and set_metric(). A rejected point has the log density -inf or NaN.
 class Nuts {
  public:
   Nuts(size_t size, int max_depth);
@@ -40,13 +42,18 @@ class Nuts {
 
   // Starts from the point that the caller has put in the first request, with its gradient.
   void start(double log_density);
-  void set_inverse_metric(std::span<const double> diagonal);
+  // Between transitions, after start().
+  void set_metric(const Metric& metric);
+  // Saves the point where the present transition or probe began. Restoring it takes the place of start().
+  void transfer(Archive& archive);
 
   // One leapfrog step with a fresh momentum, which goes nowhere. Its end gives the log of its acceptance ratio.
   void begin_probe(double step_size, Random& random);
   double end_probe(double log_density);
 
-  void begin_transition(double step_size, Random& random);
+  // `max_depth` is at most the constructor's.
+  void begin_transition(double step_size, int max_depth, Random& random);
+  void begin_static_transition(double step_size, int steps, Random& random);
   // True once the transition is over and last() describes it.
   bool continue_transition(double log_density, Random& random);
   const Transition& last() const { return last_; }
@@ -63,7 +70,9 @@ class Nuts {
   void weigh(double log_weight, Random& random);
   bool extend_subtree();
   bool join_subtree(Random& random);
-  void finish_transition(bool divergent);
+  bool continue_static(double log_weight, Random& random);
+  void release_tree();
+  void finish_transition(double accept_stat, bool divergent);
   Block* sum_buffer(size_t level) { return &sums_[level * blocks_]; }
 
   size_t size_;
@@ -72,16 +81,22 @@ class Nuts {
   std::vector<Block> storage_;
   std::vector<Block> sums_;  // One momentum sum for each place on the stack, and the last for the tree.
   std::vector<Block> scale_;
+  std::vector<Block> scratch_;
+  Metric metric_;
+  Factor factor_;
   std::vector<PhasePoint> points_;
   std::vector<PhasePoint*> unused_;
 
   PhasePoint* pending_ = nullptr;
+  PhasePoint* origin_ = nullptr;
   PhasePoint* sample_ = nullptr;
   PhasePoint* proposal_ = nullptr;  // The subtree's candidate.
   Segment tree_;
   std::vector<Segment> stack_;  // The finished parts of the subtree: one for each set bit of subtree_size_.
   int subtree_size_ = 0;
   int depth_ = 0;
+  int depth_limit_ = 0;
+  int static_steps_ = 0;  // 0 while a tree grows.
   int leapfrogs_ = 0;
   double step_ = 0;  // Negative while the tree grows backwards in time.
   double initial_energy_ = 0;

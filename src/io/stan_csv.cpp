@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "io/numbers.hpp"
@@ -66,6 +67,11 @@ void append_number(std::string& text, double value) {
   text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value) - digits.data());
 }
 
+CsvWriter::CsvWriter(const std::filesystem::path& path, std::optional<int64_t> kept)
+    : file_(path, kept ? File::Mode::kUpdate : File::Mode::kCreate) {
+  if (kept) file_.truncate(*kept);
+}
+
 void CsvWriter::comment(std::string_view text) {
   pending_ += "# ";
   for (const char c : text) {
@@ -89,10 +95,8 @@ void CsvWriter::row(std::span<const double> values) {
   if (pending_.size() >= kFlushSize) flush();
 }
 
-void CsvWriter::flush() {
-  file_.write(pending_);
-  pending_.clear();
-}
+// A failed write may have left part of a row, so it is never tried again.
+void CsvWriter::flush() { file_.write(std::exchange(pending_, {})); }
 
 void CsvWriter::close() {
   flush();

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,8 +19,8 @@ void append_number(std::string& text, double value);
 // Writes whole lines only, so that an interrupted file stays readable. Throws Error when a write fails.
 class CsvWriter {
  public:
-  // Fails if the file exists.
-  explicit CsvWriter(const std::filesystem::path& path) : file_(path, File::Mode::kCreate) {}
+  // Goes on after the first `kept` bytes of the file, if that is given. Otherwise fails if the file exists.
+  explicit CsvWriter(const std::filesystem::path& path, std::optional<int64_t> kept = {});
 
   // One line: control characters in `text` are written as \xNN.
   void comment(std::string_view text);
@@ -27,6 +28,7 @@ class CsvWriter {
   void row(std::span<const double> values);
   void flush();
   void close();
+  File& file() { return file_; }
 
  private:
   File file_;

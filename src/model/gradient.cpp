@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "device/cpu_program.hpp"
 #include "device/spread.hpp"
+#include "ir/analysis.hpp"
 #include "ir/interpreter.hpp"
 #include "stan/lower/specialized_program.hpp"
 
@@ -27,6 +28,7 @@ class CompiledGradient : public Gradient {
     if (!batched)
       executable =
           options.optimize ? device::compile_for_cpu(function, {.threads = request.threads}) : ir::interpret(function);
+    work = ir::estimate_work(function);
   }
 
   std::unique_ptr<Evaluator> evaluator() const override;

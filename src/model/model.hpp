@@ -65,6 +65,7 @@ class Gradient {
   std::string device;    // "cpu", "cuda:0", ...
   std::string reason;    // One line for the user: what the device is, and why it was chosen.
   bool batched = false;  // All chains should share one evaluator. Otherwise each thread takes its own.
+  double work = 0;       // Scalar operations in one evaluation, roughly.
 };
 
 // Turns points into draws, for one thread at a time.

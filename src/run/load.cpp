@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "run/fingerprint.hpp"
 #include "stan/frontend.hpp"
 
 namespace stanchion::run {
@@ -13,9 +14,11 @@ stan::Program load_program(const Inputs& inputs, Console& console) {
   return program;
 }
 
-std::unique_ptr<model::Model> load_model(const Inputs& inputs, uint64_t seed, Console& console) {
+std::unique_ptr<model::Model> load_model(const Inputs& inputs, uint64_t seed, Console& console,
+                                         Fingerprints* fingerprints) {
   stan::Program program = load_program(inputs, console);
   io::Data data = inputs.data.empty() ? io::Data() : io::read_data(inputs.data);
+  if (fingerprints) *fingerprints = {fingerprint(program), fingerprint(data)};
   model::Options options;
   options.seed = seed;
   options.print = [&console](std::string_view line) { console.message(line); };

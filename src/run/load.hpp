@@ -17,11 +17,17 @@ struct Inputs {
   std::vector<std::string> include_paths;
 };
 
+struct Fingerprints {
+  uint64_t program = 0;
+  uint64_t data = 0;
+};
+
 // The program's notes go to the console.
 stan::Program load_program(const Inputs& inputs, Console& console);
 
 // So do its print statements: the console must outlive the model.
-std::unique_ptr<model::Model> load_model(const Inputs& inputs, uint64_t seed, Console& console);
+std::unique_ptr<model::Model> load_model(const Inputs& inputs, uint64_t seed, Console& console,
+                                         Fingerprints* fingerprints = nullptr);
 
 std::string describe_device(const model::Gradient& gradient);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "io/npy.hpp"
 
 namespace stanchion::run {
 namespace {
@@ -20,8 +21,25 @@ void throw_if(std::error_code error, std::string_view action, const fs::path& pa
 bool is_chain(const fs::path& path) {
   constexpr std::string_view kPrefix = "chain_";
   const std::string stem = path.stem().string();
-  return path.extension() == ".csv" && stem.starts_with(kPrefix) && stem.size() > kPrefix.size() &&
-         stem.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
+  return (path.extension() == ".csv" || path.extension() == ".npy") && stem.starts_with(kPrefix) &&
+         stem.size() > kPrefix.size() && stem.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
+}
+
+fs::path metric_beside(const fs::path& chain) { return chain.parent_path() / (chain.stem().string() + "_metric.json"); }
+
+void remove_if_present(const fs::path& path) {
+  std::error_code error;
+  fs::remove(path, error);
+  throw_if(error, "remove", path);
+}
+
+// Only the files that a run writes, since the folder may be the user's own.
+void remove_checkpoints(const fs::path& folder) {
+  remove_if_present(checkpoint_folder(folder) / "run.txt");
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(checkpoint_folder(folder), ignored)) {
+    if (entry.path().filename().string().starts_with("chain_")) remove_if_present(entry.path());
+  }
 }
 
 // Creating a folder claims its name, even against another run that starts at the same moment.
@@ -36,7 +54,19 @@ fs::path create_fresh_folder(const std::string& stem) {
 
 }  // namespace
 
-fs::path chain_path(const fs::path& folder, int chain) { return folder / fmt::format("chain_{}.csv", chain); }
+fs::path chain_path(const fs::path& folder, int chain, bool binary) {
+  return folder / fmt::format("chain_{}.{}", chain, binary ? "npy" : "csv");
+}
+
+fs::path metric_path(const fs::path& folder, int chain) { return metric_beside(chain_path(folder, chain)); }
+
+fs::path checkpoint_folder(const fs::path& folder) { return folder / "checkpoint"; }
+
+void remove_chain(const fs::path& chain) {
+  if (chain.extension() == ".npy") remove_if_present(io::description_path(chain));
+  remove_if_present(metric_beside(chain));
+  remove_if_present(chain);
+}
 
 std::vector<fs::path> find_chains(const fs::path& folder) {
   std::error_code error;
@@ -52,8 +82,9 @@ std::vector<fs::path> find_chains(const fs::path& folder) {
 void check_output_folder(const SampleOptions& options) {
   std::error_code ignored;  // Creating the folder will report it.
   if (!fs::exists(options.output, ignored) || find_chains(options.output).empty() || options.overwrite) return;
-  throw Error(fmt::format("'{}' already holds chains. Choose another --output, or pass --overwrite to replace them",
-                          options.output));
+  throw Error(fmt::format(
+      "'{}' already holds chains. Choose another --output, or pass --overwrite to replace them or --resume to go on",
+      options.output));
 }
 
 fs::path prepare_output_folder(const SampleOptions& options) {
@@ -62,12 +93,8 @@ fs::path prepare_output_folder(const SampleOptions& options) {
   std::error_code error;
   fs::create_directories(options.output, error);
   throw_if(error, "create", options.output);
-  if (options.overwrite) {
-    for (const fs::path& chain : find_chains(options.output)) {
-      fs::remove(chain, error);
-      throw_if(error, "remove", chain);
-    }
-  }
+  remove_checkpoints(options.output);
+  if (options.overwrite) std::ranges::for_each(find_chains(options.output), remove_chain);
   return options.output;
 }
 

@@ -8,7 +8,12 @@
 
 namespace stanchion::run {
 
-std::filesystem::path chain_path(const std::filesystem::path& folder, int chain);
+std::filesystem::path chain_path(const std::filesystem::path& folder, int chain, bool binary = false);
+std::filesystem::path metric_path(const std::filesystem::path& folder, int chain);
+std::filesystem::path checkpoint_folder(const std::filesystem::path& folder);
+
+// Removes a chain's file and those that belong with it.
+void remove_chain(const std::filesystem::path& chain);
 
 // In the order of their numbers. Throws Error if the folder cannot be read.
 std::vector<std::filesystem::path> find_chains(const std::filesystem::path& folder);

@@ -25,10 +25,11 @@ std::string divergence_note(int64_t count) { return count > 0 ? fmt::format(", {
 
 }  // namespace
 
-Progress::Progress(Console& console, int chains, int64_t warmup, int64_t draws)
+Progress::Progress(Console& console, int chains, int64_t warmup, int64_t draws, int64_t resumed)
     : console_(console),
       warmup_(warmup),
       iterations_(std::max<int64_t>(warmup + draws, 1)),
+      resumed_fraction_(static_cast<double>(resumed) / static_cast<double>(iterations_) / chains),
       chains_(chains),
       thread_([this](const std::stop_token& stop) { show_until(stop); }) {}
 
@@ -88,7 +89,8 @@ std::string Progress::overview() const {
   const Totals all = totals(0, chains_.size());
   const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   std::string line = fmt::format("Progress: {}% after {}", static_cast<int>(100 * all.fraction), clock_time(elapsed));
-  if (all.fraction >= 0.01) line += fmt::format(", about {} left", clock_time(elapsed / all.fraction - elapsed));
+  const double gained = all.fraction - resumed_fraction_;
+  if (gained >= 0.01) line += fmt::format(", about {} left", clock_time(elapsed * (1 - all.fraction) / gained));
   return line + divergence_note(all.divergences);
 }
 

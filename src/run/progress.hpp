@@ -16,7 +16,8 @@ namespace stanchion::run {
 // Draws from a thread of its own for as long as it lives, so that a chain pays one store for each iteration.
 class Progress {
  public:
-  Progress(Console& console, int chains, int64_t warmup, int64_t draws);
+  // `resumed` counts the iterations, in all chains, that an earlier run did.
+  Progress(Console& console, int chains, int64_t warmup, int64_t draws, int64_t resumed = 0);
 
   // Chains count from 1. Divergences are those after warm-up.
   void update(int chain, int64_t iterations, int64_t divergences);
@@ -40,6 +41,7 @@ class Progress {
   Console& console_;
   int64_t warmup_;
   int64_t iterations_;
+  double resumed_fraction_;
   std::vector<Counters> chains_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::jthread thread_;  // Last, so that it stops first.

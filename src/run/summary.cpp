@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
-#include "io/stan_csv.hpp"
+#include "io/npy.hpp"
 #include "run/output_folder.hpp"
 
 namespace stanchion::run {
@@ -43,10 +43,10 @@ size_t warmup_rows(const io::CsvTable& table) {
 
 std::vector<ChainDraws> read_chains(const std::filesystem::path& folder, size_t max_columns, int threads) {
   const std::vector<std::filesystem::path> paths = find_chains(folder);
-  if (paths.empty()) throw Error(fmt::format("'{}' has no files named chain_N.csv", folder.string()));
+  if (paths.empty()) throw Error(fmt::format("'{}' has no files named chain_N.csv or chain_N.npy", folder.string()));
   std::vector<ChainDraws> chains(paths.size());
   run_tasks(paths.size(), threads, [&](size_t i, int /*worker*/) {
-    chains[i].table = io::read_csv(paths[i], max_columns);
+    chains[i].table = io::read_draws(paths[i], max_columns);
     chains[i].first_row = warmup_rows(chains[i].table);
   });
   for (size_t i = 1; i < paths.size(); ++i) {

@@ -122,7 +122,8 @@ def test_earlier_output_is_never_silently_overwritten(stanchion):
     stanchion.fail(*again, "--overwrite", "--init", "absent.json")
     assert [path.read_text() for path in sorted(first.folder.glob("*.csv"))] == first.texts
     stanchion.run(*again, "--overwrite")
-    assert sorted(path.name for path in first.folder.iterdir()) == ["chain_1.csv", "chain_2.csv", "notes.txt"]
+    names = sorted(path.name for path in first.folder.iterdir())
+    assert names == ["chain_1.csv", "chain_2.csv", "checkpoint", "notes.txt"]
 
 
 def test_an_output_folder_that_is_a_file(stanchion):

@@ -7,12 +7,12 @@
 #include <limits>
 
 #include "base/error.hpp"
-#include "inference/diagnostics.hpp"
+#include "densities.hpp"
+#include "inference/stan_adaptation.hpp"
 
 namespace stanchion::inference {
 namespace {
 
-using Density = std::function<double(Request)>;
 using Event = Chain::Event;
 constexpr double kRejected = -std::numeric_limits<double>::infinity();
 
@@ -27,44 +27,14 @@ Density independent_normals(const std::vector<double>& sds) {
   };
 }
 
-struct Draws {
-  std::vector<std::vector<double>> coordinates;
-  std::vector<Transition> transitions;
-  std::vector<double> inverse_metric;
-
-  // Holds the mean of f over a coordinate to four standard errors.
-  void expect_mean(size_t coordinate, const std::function<double(double)>& f, double expected) const {
-    std::vector<double> values;
-    for (const double x : coordinates[coordinate]) values.push_back(f(x));
-    const Summary summary = Summarizer(1, values.size()).summarize(values);
-    EXPECT_NEAR(summary.mean, expected, 4 * summary.mcse) << "coordinate " << coordinate;
-    EXPECT_GT(summary.ess_bulk, 0.05 * static_cast<double>(values.size()));
-  }
-};
-
-Draws sample(size_t size, const Density& density, const ChainOptions& options) {
-  Chain chain(size, options, Random(1, 2));
-  Draws draws{.coordinates = std::vector<std::vector<double>>(size)};
-  while (!chain.done()) {
-    if (chain.advance(density(chain.request())) != Event::kTransition || chain.iterations() <= options.warmup) continue;
-    draws.transitions.push_back(chain.transition());
-    for (size_t i = 0; i < size; ++i) draws.coordinates[i].push_back(chain.transition().point[i]);
-  }
-  draws.inverse_metric.assign(chain.inverse_metric().begin(), chain.inverse_metric().end());
-  return draws;
-}
-
-double identity(double x) { return x; }
-double square(double x) { return x * x; }
-
 TEST(Chain, LearnsScalesAndSamplesNormals) {
   const std::vector<double> sds = {0.1, 1, 10, 100, 3};
   const Draws draws = sample(sds.size(), independent_normals(sds), {.draws = 100'000});
   ASSERT_EQ(draws.transitions.size(), 100'000);
   for (size_t i = 0; i < sds.size(); ++i) {
-    draws.expect_mean(i, identity, 0);
+    draws.expect_mean(i, itself, 0);
     draws.expect_mean(i, square, square(sds[i]));
-    EXPECT_NEAR(draws.inverse_metric[i] / square(sds[i]), 1, 0.35);
+    EXPECT_NEAR(draws.metric.inverse_diagonal()[i] / square(sds[i]), 1, 0.35);
   }
   for (const Transition& transition : draws.transitions) {
     ASSERT_FALSE(transition.divergent);
@@ -80,9 +50,9 @@ TEST(Chain, SamplesACorrelatedPairWithDeepTrees) {
     for (const int i : {0, 1}) at.gradient[i] = (kRho * at.point[1 - i] - at.point[i]) / (1 - kRho * kRho);
     return 0.5 * (at.point[0] * at.gradient[0] + at.point[1] * at.gradient[1]);
   };
-  const Draws draws = sample(2, density, {.draws = 100'000});
+  const Draws draws = sample(2, density, {.draws = 100'000, .adaptation = {.shape = Shape::kDiagonal}});
   draws.expect_mean(0, square, 1);
-  draws.expect_mean(1, identity, 0);
+  draws.expect_mean(1, itself, 0);
 }
 
 // A low target makes energy errors large, so that any mistake in the weights shows.
@@ -92,7 +62,7 @@ TEST(Chain, SamplesASkewedDensityWithCoarseSteps) {
     return at.point[0] - std::exp(at.point[0]);
   };
   const Draws draws = sample(1, log_of_exponential, {.draws = 300'000, .adaptation = {.delta = 0.65}});
-  draws.expect_mean(0, identity, -0.5772156649015329);
+  draws.expect_mean(0, itself, -0.5772156649015329);
   draws.expect_mean(
       0, [](double x) { return std::exp(x); }, 1);
 }
@@ -102,12 +72,13 @@ TEST(Chain, TreatsARejectionAsADivergence) {
     return at.point[0] > 0 ? normal(at) : kRejected;
   };
   const Draws draws = sample(1, half_normal, {.draws = 50'000});
-  draws.expect_mean(0, identity, 0.7978845608028654);
+  draws.expect_mean(0, itself, 0.7978845608028654);
   EXPECT_TRUE(std::ranges::any_of(draws.transitions, &Transition::divergent));
 }
 
 TEST(Chain, StopsAtTheMaximumDepth) {
-  const Draws draws = sample(2, independent_normals({1, 1000}), {.warmup = 10, .draws = 200, .max_depth = 3});
+  const Draws draws = sample(2, independent_normals({1, 1000}),
+                             {.warmup = 10, .draws = 200, .max_depth = 3, .adaptation = {.shape = Shape::kUnit}});
   const Transition longest = std::ranges::max(draws.transitions, {}, &Transition::leapfrogs);
   EXPECT_EQ(longest.leapfrogs, 7);
   EXPECT_EQ(std::ranges::max(draws.transitions, {}, &Transition::depth).depth, 3);
@@ -126,12 +97,67 @@ TEST(Chain, NoticesAFlatDensity) {
   EXPECT_THROW(sample(1, flat, {}), Error);
 }
 
+TEST(Chain, StaticTrajectoriesAreExactAndOfOneLength) {
+  const Draws draws = sample(3, one_factor_normal(20), {.draws = 50'000, .integration_time = 2});
+  draws.expect_mean(2, itself, 0);
+  draws.expect_mean(2, square, 21 * 9);
+  for (const Transition& transition : draws.transitions)
+    ASSERT_EQ(transition.leapfrogs, static_cast<int>(2 / transition.step_size));
+}
+
+TEST(Chain, AFunnelDiverges) {
+  const Density funnel = [](Request at) {
+    const double v = at.point[0];
+    double log_density = -v * v / 18;
+    at.gradient[0] = -v / 9;
+    for (size_t i = 1; i < at.point.size(); ++i) {
+      at.gradient[i] = -at.point[i] * std::exp(-v);
+      log_density += 0.5 * (at.point[i] * at.gradient[i] - v);
+      at.gradient[0] -= 0.5 * (at.point[i] * at.gradient[i] + 1);
+    }
+    return log_density;
+  };
+  for (uint64_t seed = 1; seed <= 5; ++seed) {
+    int64_t divergences = 0;
+    for (uint64_t chain = 1; chain <= 4; ++chain)
+      divergences += std::ranges::count_if(sample(10, funnel, {}, {seed, chain}).transitions, &Transition::divergent);
+    EXPECT_GT(divergences, 0) << "seed " << seed;
+  }
+}
+
+// Hops to a new chain every few gradients, so that saves fall in searches, in trees and on the ends of windows.
+TEST(Chain, ARestoredChainGoesOnExactly) {
+  constexpr size_t kSize = 30;
+  const Density density = one_factor_normal(5);
+  for (const AdaptationOptions& adaptation : {AdaptationOptions{},
+                                              {.shape = Shape::kDense},
+                                              {.method = Method::kStan, .shape = Shape::kDense},
+                                              {.method = Method::kNone}}) {
+    const ChainOptions options{.warmup = 200, .draws = 20, .max_depth = 5, .adaptation = adaptation};
+    auto chain = std::make_unique<Chain>(kSize, options, Random(1, 2));
+    std::vector<double> last;
+    for (int64_t gradients = 1, hopped_at = -1; !chain->done(); ++gradients) {
+      if (chain->advance(density(chain->request())) == Event::kTransition && chain->iterations() > options.warmup)
+        last.push_back(chain->transition().point.back());
+      if (gradients % 3 != 0 || chain->iterations() == hopped_at) continue;
+      hopped_at = chain->iterations();
+      Archive saved;
+      chain->transfer(saved);
+      chain = std::make_unique<Chain>(kSize, options, Random(9, 9));
+      Archive restored(saved.bytes());
+      chain->transfer(restored);
+    }
+    EXPECT_EQ(last, sample(kSize, density, options).coordinates.back());
+  }
+}
+
 std::vector<int> window_ends(int warmup) {
-  WindowedAdaptation adaptation(1, warmup, {});
+  StanAdaptation adaptation(1, warmup, {});
   const double point = 0;
   std::vector<int> ends;
   for (int iteration = 1; iteration <= warmup; ++iteration) {
-    if (adaptation.learn({.point = {&point, 1}, .accept_stat = 0.8})) ends.push_back(iteration);
+    if (adaptation.learn({.point = {&point, 1}, .accept_stat = 0.8}) != Adaptation::Change::kNone)
+      ends.push_back(iteration);
   }
   return ends;
 }

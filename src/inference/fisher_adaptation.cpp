@@ -1,0 +1,125 @@
+#include "inference/fisher_adaptation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace stanchion::inference {
+namespace {
+
+using Shape = AdaptationOptions::Shape;
+
+constexpr double kWindowGrowth = 1.5;
+constexpr int kShortestWindow = 3;
+constexpr int kLastSearch = 40;  // Later metrics change too little for a search to beat the step size in hand.
+constexpr int kDrawsToReplaceGivenMetric = 50;
+constexpr int kFirstDepth = 4;
+constexpr int kIterationsAtADepth = 15;
+
+// Divergences, and trajectories that accept nothing, show a region where the step is too long although the mean
+// acceptance is right. Each such transition in this many lowers the rejection rate by one more multiple.
+constexpr double kStuckAcceptance = 0.01;
+constexpr double kTransitionsForATrouble = 200;
+constexpr double kMostCaution = 3;
+
+// Bounds on the draws that a window keeps, which bound memory whatever the size of the model and of the warm-up.
+constexpr size_t kMostKeptValues = size_t{1} << 20;
+constexpr size_t kMostKeptDraws = 512;
+constexpr size_t kFewestKeptDraws = 16;
+
+// A fit may take this share of the time that its window took, and in any case a time that nobody notices.
+constexpr double kFitShare = 0.2;
+constexpr double kFreeFitNanoseconds = 2e5;
+constexpr double kMostCreditedSpeedUp = 4;
+
+}  // namespace
+
+FisherAdaptation::FisherAdaptation(size_t size, int warmup, const AdaptationOptions& options)
+    : Adaptation(size, options),
+      size_(size),
+      warmup_(warmup),
+      last_window_end_(options.shape == Shape::kUnit ? 0 : warmup - std::max(warmup / 7, std::min(warmup / 2, 25))),
+      shape_(options.shape),
+      metric_given_(options.metric.has_value()),
+      delta_(options.delta),
+      gradient_nanoseconds_(options.gradient_nanoseconds),
+      earlier_(size),
+      window_(size) {
+  plan_window();
+}
+
+// A steep coordinate is likely to be a narrow one.
+void FisherAdaptation::start(std::span<const double> gradient) {
+  if (metric_given_ || last_window_end_ < kShortestWindow) return;
+  for (size_t i = 0; i < size_; ++i) metric_.scale[i] = 1 / std::sqrt(std::max(std::abs(gradient[i]), 1.0));
+}
+
+void FisherAdaptation::plan_window() {
+  window_end_ = last_window_end_;
+  while (window_end_ / kWindowGrowth >= iteration_ + kShortestWindow)
+    window_end_ = static_cast<int>(window_end_ / kWindowGrowth);
+  const int room = static_cast<int>(std::min(kMostKeptValues / size_, kMostKeptDraws));
+  const bool keeps = shape_ != Shape::kDiagonal && std::cmp_greater_equal(room, kFewestKeptDraws);
+  stride_ = keeps ? (window_end_ - iteration_ - 1) / room + 1 : 0;
+}
+
+// Long trajectories under the first, poor metrics teach less than the next metric does.
+int FisherAdaptation::limit_depth(int max_depth) const {
+  if (metric_given_ || iteration_ >= last_window_end_ / 2) return max_depth;
+  return std::min(max_depth, kFirstDepth + iteration_ / kIterationsAtADepth);
+}
+
+// The draws of the windows are thrown away, so they may take longer steps, which also brings trouble to light.
+double FisherAdaptation::rejection_target() const {
+  if (iteration_ <= last_window_end_) return 1 - std::pow(delta_, 1.5);
+  const double watched = std::max(iteration_ - warmup_ / 4, 1);
+  return (1 - delta_) / std::min(1 + kTransitionsForATrouble * troubles_ / watched, kMostCaution);
+}
+
+// Robbins-Monro, with an average over the last stretch. The rejection rate grows about as the square of the step size.
+void FisherAdaptation::learn_step_size(const Transition& transition) {
+  const bool troubled = transition.divergent || transition.accept_stat < kStuckAcceptance;
+  troubles_ += troubled && !transition.left_support && iteration_ > warmup_ / 4;  // No step is short enough for a wall.
+  const double excess = (1 - transition.accept_stat) / rejection_target() - 1;
+  step_size_ *= std::exp(std::max(-0.5 * excess * std::pow(++steps_ + 1, -0.7), -1.0));
+  const int averaged = iteration_ - last_window_end_ - (warmup_ - last_window_end_) / 4;
+  if (averaged <= 0) return;
+  mean_log_step_ += (std::log(step_size_) - mean_log_step_) / averaged;
+  if (iteration_ == warmup_) step_size_ = std::exp(mean_log_step_);
+}
+
+Adaptation::Change FisherAdaptation::learn(const Transition& transition) {
+  ++iteration_;
+  learn_step_size(transition);
+  if (iteration_ > last_window_end_) return Change::kNone;
+  leapfrogs_ += transition.leapfrogs;
+  window_.add(transition, stride_ > 0 && (window_end_ - iteration_) % stride_ == 0);
+  if (iteration_ < window_end_ || !end_window()) return Change::kNone;
+  steps_ = 0;
+  return iteration_ <= kLastSearch || metric_given_ ? Change::kMetricAndSearch : Change::kMetric;
+}
+
+bool FisherAdaptation::end_window() {
+  Evidence evidence = std::exchange(earlier_, std::exchange(window_, Evidence(size_)));
+  evidence.merge(earlier_);
+  const double spent = std::exchange(leapfrogs_, 0) * leapfrog_nanoseconds(metric_, gradient_nanoseconds_);
+  plan_window();
+  if (evidence.points.count < (metric_given_ ? kDrawsToReplaceGivenMetric : kShortestWindow)) return false;
+  // A good metric makes its window cheap, and must not thereby starve the next fit.
+  const double budget = kFreeFitNanoseconds + kFitShare * spent * std::min(speed_up_, kMostCreditedSpeedUp);
+  MetricFit fit = fit_metric(std::move(evidence), metric_, {gradient_nanoseconds_, budget, shape_ == Shape::kDense});
+  metric_ = std::move(fit.metric);
+  speed_up_ = fit.speed_up;
+  metric_given_ = false;
+  return true;
+}
+
+void FisherAdaptation::transfer(Archive& archive) {
+  Adaptation::transfer(archive);
+  archive& metric_given_& iteration_& window_end_& stride_& leapfrogs_& speed_up_;
+  archive& steps_& mean_log_step_& troubles_;
+  earlier_.transfer(archive);
+  window_.transfer(archive);
+}
+
+}  // namespace stanchion::inference

@@ -1,0 +1,45 @@
+// The default warm-up: a metric fitted to draws and their gradients, in windows that start small and grow by half.
+#pragma once
+
+#include "inference/adaptation.hpp"
+#include "inference/metric_fit.hpp"
+
+namespace stanchion::inference {
+
+class FisherAdaptation : public Adaptation {
+ public:
+  FisherAdaptation(size_t size, int warmup, const AdaptationOptions& options);
+
+  void start(std::span<const double> gradient) override;
+  Change learn(const Transition& transition) override;
+  int limit_depth(int max_depth) const override;
+  void transfer(Archive& archive) override;
+
+ private:
+  double rejection_target() const;
+  void learn_step_size(const Transition& transition);
+  void plan_window();
+  bool end_window();
+
+  size_t size_;
+  int warmup_;
+  int last_window_end_;
+  AdaptationOptions::Shape shape_;
+  bool metric_given_;
+  double delta_;
+  double gradient_nanoseconds_;
+
+  int iteration_ = 0;
+  int window_end_ = 0;
+  int stride_ = 0;  // Between the draws that the window keeps; 0 if it keeps none.
+  Evidence earlier_;
+  Evidence window_;
+  double leapfrogs_ = 0;  // In this window.
+  double speed_up_ = 1;   // Expected of the metric over a diagonal one.
+
+  double steps_ = 0;  // Since the metric changed.
+  double mean_log_step_ = 0;
+  int troubles_ = 0;
+};
+
+}  // namespace stanchion::inference
