@@ -56,6 +56,12 @@ PROGRAMS = {
         "real x = 20 + p[1]; while (x > 1) { target += sin(x); x *= inv_logit(p[2]); }",
         halve_until_small,
     ),
+    "a loop that moves its upper bound": (
+        "",
+        "int m = n; for (i in 2:m) { target += p[1] ^ i; m -= 1; } "
+        "array[1] int k = {1}; for (i in 1:k[1]) { k[1] = min(i + 1, 3); if (i == 2) continue; target += p[2] ^ i; }",
+        lambda p: p[0] ** 2 + p[0] ** 3 + p[1] + p[1] ** 3,
+    ),
     "break and continue": (
         "",
         "for (i in 1:10) { if (i == 2) continue; if (p[3] * i > 5) break; target += p[1] ^ i; }",

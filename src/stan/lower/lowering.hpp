@@ -110,6 +110,8 @@ class Lowering {
   Flow lower_loop(const Stmt& statement, Node* count, const std::function<Flow(Node*)>& iteration);
   Flow lower_for_each(const Stmt& statement);
   Flow lower_while(const Stmt& statement);
+  Flow lower_for(const Stmt& statement);
+  Flow lower_body_or_stop(const Stmt& loop, Node* condition);
   Flow lower_jump(const Stmt& statement);
   void lower_output(const Stmt& statement);
   void forget_assigned(std::span<const Stmt> statements);

@@ -130,7 +130,7 @@ Flow Lowering::lower_if(const Stmt& statement, std::span<const Stmt> rest) {
 
 Flow Lowering::lower_loop(const Stmt& statement, Node* count, const std::function<Flow(Node*)>& iteration) {
   const StatementFacts& inside = facts_.of(statement.body[0]);
-  const bool stops = statement.kind == StmtKind::While || inside.breaks || inside.returns;
+  const bool stops = ir::constant_int(count) == ir::kUnbounded || inside.breaks || inside.returns;
   Node* again = stops ? new_flag(b) : nullptr;
   forget_assigned(statement.body);
   const auto body = [&](Node* index) {
@@ -148,13 +148,30 @@ Flow Lowering::lower_loop(const Stmt& statement, Node* count, const std::functio
   return inside.returns && frame().regions.back().running ? Flow::MayJump : Flow::Falls;
 }
 
+Flow Lowering::lower_body_or_stop(const Stmt& loop, Node* condition) {
+  Node* again = frame().regions.back().again;
+  b.branch(
+      condition, [&] { lower_statements(loop.body); }, [&] { b.store(again, {}, b.integer(0)); });
+  return Flow::Falls;
+}
+
 Flow Lowering::lower_while(const Stmt& statement) {
-  return lower_loop(statement, b.integer(ir::kUnbounded), [&](Node*) {
-    Node* again = frame().regions.back().again;
-    b.branch(
-        lower_condition(statement.exprs[0]), [&] { lower_statements(statement.body); },
-        [&] { b.store(again, {}, b.integer(0)); });
-    return Flow::Falls;
+  return lower_loop(statement, b.integer(ir::kUnbounded),
+                    [&](Node*) { return lower_body_or_stop(statement, lower_condition(statement.exprs[0])); });
+}
+
+// Stan evaluates the upper bound before each iteration, which matters only if the body can change it.
+Flow Lowering::lower_for(const Stmt& statement) {
+  const Expr& bound = statement.exprs[1];
+  const bool moves = std::ranges::any_of(facts_.of(statement.body[0]).assigned,
+                                         [&](std::string_view name) { return reads_contents(bound, name); });
+  Node* first = lower_int(statement.exprs[0]);
+  Node* count = moves ? b.integer(ir::kUnbounded) : b.add(b.sub(lower_int(bound), first), 1);
+  return lower_loop(statement, count, [&](Node* index) {
+    Node* position = b.add(index, first);
+    Node* goes_on = moves ? b.op(Op::Le, {position, lower_int(bound)}) : nullptr;
+    bind(statement.name, scalar_value(position));
+    return moves ? lower_body_or_stop(statement, goes_on) : lower_statements(statement.body);
   });
 }
 
@@ -217,14 +234,7 @@ Flow Lowering::lower(const Stmt& statement) {
     case StmtKind::If: return lower_if(statement, {});
     case StmtKind::While: return lower_while(statement);
     case StmtKind::ForEach: return lower_for_each(statement);
-    case StmtKind::For: {
-      Node* first = lower_int(statement.exprs[0]);
-      Node* last = lower_int(statement.exprs[1]);
-      return lower_loop(statement, b.add(b.sub(last, first), 1), [&](Node* index) {
-        bind(statement.name, scalar_value(b.add(index, first)));
-        return lower_statements(statement.body);
-      });
-    }
+    case StmtKind::For: return lower_for(statement);
     case StmtKind::Break:
     case StmtKind::Continue:
     case StmtKind::Return: return lower_jump(statement);

@@ -1,6 +1,7 @@
 #include "stan/lower/syntax.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace stanchion::stan::lower {
 namespace {
@@ -79,6 +80,17 @@ const Expr* folded_term(const Stmt& statement) {
 bool mentions(const Expr& expr, std::string_view variable) {
   if (expr.kind == ExprKind::Variable) return expr.name == variable;
   return std::ranges::any_of(expr.args, [&](const Expr& arg) { return mentions(arg, variable); });
+}
+
+bool reads_contents(const Expr& expr, std::string_view variable) {
+  constexpr std::string_view kMeasures[] = {"size", "rows", "cols", "num_elements", "dims", "dim__"};
+  if (expr.kind == ExprKind::Variable) return expr.name == variable;
+  std::span<const Expr> args = expr.args;
+  if (expr.kind == ExprKind::Call && !expr.function && std::ranges::count(kMeasures, expr.name) > 0 &&
+      root_name(args[0]) == variable) {
+    args = args.subspan(1);
+  }
+  return std::ranges::any_of(args, [&](const Expr& arg) { return reads_contents(arg, variable); });
 }
 
 std::string_view root_name(const Expr& expr) {

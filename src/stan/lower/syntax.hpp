@@ -34,6 +34,8 @@ class SyntaxFacts {
 const Expr* folded_term(const Stmt& statement);
 
 bool mentions(const Expr& expr, std::string_view variable);
+// Whether the expression uses more of the variable than its sizes, which no assignment changes.
+bool reads_contents(const Expr& expr, std::string_view variable);
 
 // The variable at the root of an indexed expression; empty if there is none.
 std::string_view root_name(const Expr& expr);
