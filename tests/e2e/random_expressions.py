@@ -1,4 +1,4 @@
-"""Random well-typed expressions, each written both in Stan and in Python. Every index is in range."""
+"""Random well-typed expressions, each written both in Stan and in Python."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -77,6 +77,8 @@ class Expressions:
     def __init__(self, random, sizes):
         self.random = random
         self.sizes = sizes
+        self.risk = 0  # How often an element's index may be out of range.
+        self.budget = max(1500, 5 * max(sizes))  # How often an expression may run, as Python is slow.
 
     def choose(self, *options):
         """Options are (weight, maker) pairs. A maker that gives None is passed over."""
@@ -125,6 +127,12 @@ class Expressions:
             (depth > 0, lambda: code("min({}, {})", None, inner(any_size), size)),
             (depth > 0, lambda: code("(({} + 1) %/% 2)", "(({} + 1) // 2)", inner(2 * size))),
             (0.5 * (depth > 1), lambda: self.either(scope, inner(size), inner(size), 0)),
+        )
+
+    def element_index(self, scope, size):
+        index = self.index(scope, size)
+        return (
+            code("({} + {})", None, index, self.random.choice([-1, 1])) if self.random.random() < self.risk else index
         )
 
     def several(self, scope, length, size, distinct=False):
@@ -185,7 +193,7 @@ class Expressions:
     def real(self, scope, depth):
         def element():
             chosen = self.recent(scope.of("real", "vector", "reals", "matrix", "vectors"))
-            indices = [self.index(scope, size) for size in chosen.type.shape]
+            indices = [self.element_index(scope, size) for size in chosen.type.shape]
             if len(indices) == 2 and self.random.random() < 0.3:
                 return indexed(indexed(chosen.name, indices[0]), indices[1])
             return indexed(chosen.name, *indices) if indices else chosen.name
@@ -212,7 +220,7 @@ class Expressions:
         )
         if depth <= 0:
             return self.choose(*leaves)
-        bulk = 0.5 * (scope.repeats * size < 1500)
+        bulk = 0.5 * (scope.repeats * size < self.budget)
         return self.choose(
             (3, lambda: self.choose(*leaves)),
             (8, lambda: code("({} {} {})", None, inner(), self.random.choice("+-**"), inner())),
@@ -276,7 +284,7 @@ class Expressions:
             (size <= 4, lambda: code("([{}]')", "array({})", joined([scalar() for _ in range(size)]))),
             (2, lambda: self.call(scope, Type("vector", (size,)), depth)),
             (
-                3 * (scope.repeats * size * other < 1500),
+                3 * (scope.repeats * size * other < self.budget),
                 lambda: code("({} * {})", "({} @ {})", self.matrix(scope, size, other, depth - 1), inner(other)),
             ),
         )

@@ -20,6 +20,7 @@ MODES = {
     "cuda": ("cuda", {}),
 }
 TOLERANCE = 1e-8
+OUT_OF_RANGE = "out of range"
 
 
 def agree(first, second, tolerance):
@@ -30,13 +31,15 @@ def agree(first, second, tolerance):
 
 
 def references(program):
-    """(point, answer) for each point at which the answer is well conditioned."""
+    """(point, answer) for each point at which the answer is well conditioned; or one that must end the run."""
     found = []
     for point in program.points:
         try:
             answer, nearby = (evaluate(program.python(), program.data, np.multiply(point, k)) for k in (1, 1 + 1e-13))
         except (UnstableError, OverflowError):
             continue
+        except IndexError:
+            return [(point, OUT_OF_RANGE)]
         if agree(nearby, answer, TOLERANCE / 10):
             found.append((point, answer))
     return found
@@ -50,7 +53,10 @@ def disagreement(stanchion, program, cases, mode):
     try:
         results = runner.log_prob(program.stan(), program.data, [point for point, _ in cases], device=device)["points"]
     except (AssertionError, subprocess.TimeoutExpired) as error:
-        return f"failed: {error}"
+        expected = cases[0][1] is OUT_OF_RANGE and OUT_OF_RANGE in str(error) and "internal error" not in str(error)
+        return None if expected else f"failed: {error}"
+    if cases[0][1] is OUT_OF_RANGE:
+        return "missed an index out of range"
     for result, (_, expected) in zip(results, cases, strict=True):
         actual = None if "rejected" in result else np.array([result["lp"], *result["gradient"]], dtype=float)
         if not agree(actual, expected, TOLERANCE):
@@ -79,7 +85,7 @@ def minimize(stanchion, program, mode, problem):
     def still_fails():
         try:
             cases = references(program)
-        except (NameError, SyntaxError, TypeError, AttributeError, AssertionError):
+        except (NameError, SyntaxError, TypeError, AttributeError):
             return False  # What was deleted is still used.
         found = cases and disagreement(stanchion, program, cases, mode)
         return bool(found) and found[:7] == problem[:7] and ("model.stan:" in found) == ("model.stan:" in problem)

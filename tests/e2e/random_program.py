@@ -70,6 +70,8 @@ class Statements(Expressions):
     def __init__(self, random, sizes):
         super().__init__(random, sizes)
         self.numbers = itertools.count(1)
+        self.definitions = []
+        self.data_names = ()
 
     def fresh(self, type_, mutable=False):
         return Variable(code("{}{}", None, type_.kind[0], next(self.numbers)), type_, mutable)
@@ -82,7 +84,7 @@ class Statements(Expressions):
         types = [REAL, Type("vector", (size,)), Type("reals", (size,)), Type("int", (), 1, size)]
         types += [Type("matrix", (size, other)), Type("vectors", (size, other)), Type("ints", (size,), 1, other)]
         [chosen] = self.random.choices(types, [6, 6, 1, 2, 1.5, 1, 0.7])
-        return chosen if scope.repeats * math.prod(chosen.shape) < 1500 else REAL
+        return chosen if scope.repeats * math.prod(chosen.shape) < self.budget else REAL
 
     def declare(self, variable, value=None):
         value = value or Code("", f"filled(None, *{variable.type.shape})")
@@ -112,7 +114,7 @@ class Statements(Expressions):
     def recurrence(self, scope):
         size = self.random.choice(self.sizes)
         lag = self.random.randint(1, 2)
-        if size <= lag or scope.repeats * size > 1500:
+        if size <= lag or scope.repeats * size > self.budget:
             return None
         variable = self.fresh(Type(self.random.choice(["vector", "reals"]), (size,)), mutable=True)
         index = self.counter(lag + 1, size)
@@ -134,7 +136,7 @@ class Statements(Expressions):
     def varying_local(self, scope):
         """An array whose size differs from one run to the next."""
         size = self.random.choice(self.sizes)
-        if scope.repeats * size > 1500:
+        if scope.repeats * size > self.budget:
             return None
         length, index, result = self.counter(1, size), self.counter(1, size), self.fresh(REAL, mutable=True)
         local = self.fresh(Type("vector"))
@@ -162,15 +164,15 @@ class Statements(Expressions):
 
     def assignment(self, scope):
         variable = self.recent([each for each in scope.variables if each.mutable])
-        if not variable or scope.repeats * math.prod(variable.type.shape) > 20000:
+        if not variable or scope.repeats * math.prod(variable.type.shape) > 10 * self.budget:
             return None
         kind, shape = variable.type[:2]
         indices, wanted = [], variable.type
         # Stan keeps a variable out of the indices by which it is assigned.
         others = replace(scope, variables=tuple(each for each in scope.variables if root(each) != root(variable)))
         form = self.random.random()
-        if shape and (form < 0.65 or scope.repeats * math.prod(shape) > 1500):
-            indices = [self.index(others, size) for size in shape]
+        if shape and (form < 0.65 or scope.repeats * math.prod(shape) > self.budget):
+            indices = [self.element_index(others, size) for size in shape]
             wanted = Type("int", (), 1, variable.type.high) if kind == "ints" else REAL
         elif shape and kind != "ints" and form < 0.85:
             along = 1 if kind == "vectors" else 0
@@ -191,9 +193,18 @@ class Statements(Expressions):
             return [line(*forms, variable.name, symbol, value, joined(indices))], []
         return [line("{0} {1}= {2}", "{0} = {0} {1} {2}", variable.name, symbol, value)], []
 
+    def fold(self, scope):
+        if not (variable := self.recent([each for each in scope.of("real") if each.mutable])):
+            return None
+        form = self.random.choice([("log_sum_exp({})", "log_sum_exp(array({}))"), ("fmax({})", "largest(array({}))")])
+        operands = self.random.sample([variable.name, self.real(scope, 1)], 2)
+        return [assign(variable, code(*form, joined(operands)))], []
+
     def unpacking(self, scope):
         mutable = [
-            each for each in scope.variables if each.mutable and scope.repeats * math.prod(each.type.shape) < 1500
+            each
+            for each in scope.variables
+            if each.mutable and scope.repeats * math.prod(each.type.shape) < self.budget
         ]
         first, second = self.recent(mutable), self.recent(mutable)
         if first == second:
@@ -206,7 +217,7 @@ class Statements(Expressions):
 
     def for_loop(self, scope, depth):
         size = self.random.choice(self.sizes)
-        if scope.repeats * size > 700:
+        if scope.repeats * size > self.budget / 2:
             return None
         first = self.random.choice([1, 1, 1, min(2, size)])
         index = self.counter(first, size)
@@ -220,7 +231,7 @@ class Statements(Expressions):
 
     def for_each(self, scope, depth):
         source = self.recent([each for each in scope.of("vector", "reals", "ints") if not each.mutable])
-        if not source or scope.repeats * source.type.shape[0] > 700:
+        if not source or scope.repeats * source.type.shape[0] > self.budget / 2:
             return None
         element = self.fresh(source.type._replace(kind="int", shape=()) if source.type.kind == "ints" else REAL)
         inner = replace(scope.plus(element), repeats=scope.repeats * source.type.shape[0], in_loop=True)
@@ -229,7 +240,7 @@ class Statements(Expressions):
 
     def while_loop(self, scope, depth):
         count = self.counter(1, self.random.choice(self.sizes))
-        if scope.repeats * count.type.high > 700:
+        if scope.repeats * count.type.high > self.budget / 2:
             return None
         condition = code("({} < 2 || {})", "({} < 2 or {})", count.name, self.condition(scope, 1))
         head = code("while ({} < {} && {})", "while {} < {} and {}:", count.name, count.type.high, condition)
@@ -264,7 +275,7 @@ class Statements(Expressions):
 
     def density(self, scope):
         size = self.random.choice(self.sizes)
-        wanted = Type("vector", (size,)) if scope.repeats * size < 1500 and self.random.random() < 0.4 else REAL
+        wanted = Type("vector", (size,)) if scope.repeats * size < self.budget and self.random.random() < 0.4 else REAL
 
         def normal():
             scale = code("(0.5 + inv_logit({}))", "(Real(0.5) + inv_logit({}))", self.real(scope, 0))
@@ -277,6 +288,83 @@ class Statements(Expressions):
             (0.3, lambda: Code("sin(0.01 * target())", "sin(Real(0.01) * target[0])")),
         )
         return [add_to_target(value)], []
+
+    def regression(self, scope):
+        """A likelihood of rows of data, which the compiler may merge or reduce to sufficient statistics."""
+        rows = self.sizes[-1]
+        if scope.repeats * rows > self.budget:
+            return None
+        row = self.counter(1, rows)
+        data = [each for each in scope.variables if each.name.stan in self.data_names]
+        of_row = replace(self.inside(Scope(tuple(data)), row), repeats=self.budget)
+        columns = {each.type.kind: each for each in data if each.type.shape[:1] == (rows,)}
+
+        def datum():
+            return self.real(of_row, self.random.choice([0, 0, 1]))
+
+        def by_group():
+            groups = self.random.choice([each for each in data if each.type.kind == "ints"])
+            return indexed(self.vector(scope, groups.type.high, 0), indexed(groups.name, row.name))
+
+        def product():
+            coefficients = self.vector(scope, columns["matrix"].type.shape[1], 0)
+            return code("({} * {})", "total({} * {})", indexed(columns["matrix"].name, row.name), coefficients)
+
+        def term():
+            return self.choose(
+                (2, lambda: self.real(scope, 1)),
+                (3, lambda: code("({} * {})", None, self.real(scope, 0), datum())),
+                (2, by_group),
+                (1, lambda: code("({} * {})", None, by_group(), datum())),
+                (2, product),
+                (0.5, lambda: code("sin({} * {})", None, by_group(), datum())),
+            )
+
+        mean = term()
+        for _ in range(self.random.randint(0, 3)):
+            mean = code("({} {} {})", None, mean, self.random.choice("++-"), term())
+        scale = code("exp(sin({}))", None, self.choose((3, lambda: self.real(scope, 0)), (1, by_group), (1, datum)))
+        form = self.random.choice(
+            [
+                ("normal_lpdf({0} | {1}, {2})", "normal({0}, {1}, {2})"),
+                ("normal_lpdf({1} | {0}, {2})", "normal({1}, {0}, {2})"),
+                ("{0} * {1} - square({1} - {0}) / {2}", None),
+                ("{0} * {1} - log1p_exp({1}) + {2}", None),
+            ]
+        )
+        statement = add_to_target(code(*form, indexed(columns["vector"].name, row.name), mean, scale))
+        if self.random.random() < 0.2:
+            statement = branch(self.condition(of_row, 0), [statement], [add_to_target(term())])
+        return [loop(row, 1, rows, [statement])], []
+
+    def partial_sums(self, scope):
+        """reduce_sum, of a function that it defines."""
+        size = self.random.choice(self.sizes)
+        if scope.repeats * size > self.budget / 2:
+            return None
+        name = f"f{next(self.numbers)}"
+        sliced, first, last = self.fresh(Type("reals", (size,))), self.counter(1, size), self.counter(1, size)
+        shared = [self.fresh(REAL), self.fresh(self.any_type(scope))]
+        index, result = self.counter(1, size), self.fresh(REAL, mutable=True)
+        element = Variable(indexed(sliced.name, code("({} - {} + 1)", None, index.name, first.name)), REAL)
+        inner = self.inside(Scope((*shared, element), repeats=scope.repeats), index)
+        body, inner = self.statements(replace(inner, in_loop=False), 1, self.random.randint(0, 2))
+        body.append(line("{0} += {1}", "{0} = {0} + {1}", result.name, self.real(inner, 2)))
+        total = [self.declare(result, Code("0", "Real(0)")), loop(index, first.name, last.name, body)]
+        self.define(name, REAL, [sliced, first, last, *shared], [*total, line("return {}", "return {}", result.name)])
+        arguments = self.of(scope, sliced.type, 1), size, joined([self.of(scope, each.type, 1) for each in shared])
+        return [add_to_target(code("reduce_sum({0}, {1}, 1, {3})", "{0}({1}, 1, {2}, {3})", name, *arguments))], []
+
+    def log_density_call(self, scope):
+        if scope.repeats > 100:
+            return None
+        name, parameters = f"f{next(self.numbers)}_lp", [self.fresh(REAL), self.fresh(self.any_type(scope))]
+        inner = Scope(tuple(parameters), repeats=12 * scope.repeats, has_target=True, result=REAL)
+        body, inner = self.statements(inner, 1, self.random.randint(1, 2))
+        self.define(name, REAL, parameters, [*body, *self.density(inner)[0], self.returned(inner)])
+        value = code("{}({})", None, name, joined([self.of(scope, each.type, 1) for each in parameters]))
+        result = self.fresh(REAL, mutable=True)
+        return [self.declare(result, value)], [result]
 
     def statements(self, scope, depth, count):
         statements = []
@@ -295,6 +383,7 @@ class Statements(Expressions):
             (0.4, lambda: self.varying_local(scope)),
             (0.4, lambda: self.tuple_declaration(scope)),
             (12 if scope.in_loop else 4, lambda: self.assignment(scope)),
+            (1.5 * scope.in_loop, lambda: self.fold(scope)),
             (0.4, lambda: self.unpacking(scope)),
             (5 * nests, lambda: self.for_loop(scope, depth)),
             (0.5 * nests, lambda: self.for_each(scope, depth)),
@@ -302,6 +391,9 @@ class Statements(Expressions):
             (3 * nests, lambda: self.if_statement(scope, depth)),
             (1.2, lambda: self.jump(scope)),
             (3 * scope.has_target, lambda: self.density(scope)),
+            (1.2 * (scope.has_target and not scope.result), lambda: self.regression(scope)),
+            (0.3 * scope.has_target * nests, lambda: self.partial_sums(scope)),
+            (0.3 * scope.has_target * nests, lambda: self.log_density_call(scope)),
             (0.15 * scope.has_target, lambda: self.rejection(scope)),
         )
 
@@ -312,15 +404,26 @@ class Statements(Expressions):
             statements += self.density(inner)[0] if scope.has_target else []
         return statements
 
+    def define(self, name, result, parameters, body):
+        listed = joined([code("{0} {1}", "{1}", each.type.unsized(), each.name) for each in parameters])
+        self.definitions.append(Statement(code("{0} {1}({2})", "def {1}({2}):", result.unsized(), name, listed), body))
+
     def function(self, functions):
         result = self.random.choice([REAL, REAL, Type("vector", (self.random.choice(self.sizes),))])
-        parameters = [self.fresh(REAL), *(self.fresh(self.any_type(Scope())) for _ in range(2))]
+        levels = self.counter(1, 3)
+        parameters = [self.fresh(REAL), *(self.fresh(self.any_type(Scope())) for _ in range(2)), levels]
         function = Function(f"f{next(self.numbers)}", result, tuple(each.type for each in parameters))
         scope = Scope(tuple(parameters), functions, repeats=12, result=result)
         body, scope = self.statements(scope, 2, self.random.randint(1, 4))
-        listed = joined([code("{0} {1}", "{1}", each.type.unsized(), each.name) for each in parameters])
-        head = code("{0} {1}({2})", "def {1}({2}):", result.unsized(), function.name, listed)
-        return Statement(head, [*body, self.returned(scope)]), function
+        if self.random.random() < 0.25:
+            arguments = [self.of(scope, each.type, 1) for each in parameters[:-1]]
+            deeper = self.fresh(result, mutable=True)
+            call = code("sin({}({}, {} - 1))", None, function.name, joined(arguments), levels.name)
+            recursion = branch(code("{} > 1", None, levels.name), [assign(deeper, call)])
+            body += [self.declare(deeper, self.of(scope, result, 0)), recursion]
+            scope = scope.plus(deeper, deeper)
+        self.define(function.name, result, parameters, [*body, self.returned(scope)])
+        return function
 
     def uses(self, scope):
         """Terms through which most variables reach the target, each element with a weight of its own."""
@@ -337,22 +440,24 @@ class Statements(Expressions):
 
 
 class Program:
-    def __init__(self, seed):
+    def __init__(self, seed, rows=None):
         random = Random(seed)
         # Around the widths of SIMD and of unrolling, and long enough for rows to be merged.
-        small, middle, large = random.randint(1, 4), random.randint(3, 9), random.choice([8, 13, 16, 33, 70, 150])
+        small, middle = random.randint(1, 4), random.randint(3, 9)
+        [large] = random.choices([8, 13, 16, 33, 70, 150, 700], [2, 2, 2, 2, 4, 4, 1])
+        large = rows or large
         maker = Statements(random, [small, middle, large, large])
-        definitions, functions = [], ()
+        maker.risk = 0.03 if seed % 5 == 4 else 0
+        functions = ()
         for _ in range(random.randint(0, 2)):
-            definition, function = maker.function(functions)
-            definitions.append(definition)
-            functions += (function,)
+            functions += (maker.function(functions),)
 
         data_types = [REAL, Type("vector", (large,)), Type("matrix", (large, small)), Type("vector", (middle,))]
         data_types += [Type("ints", (large,), 1, small), Type("ints", (large,), 1, middle), Type("int", (), 1, middle)]
         data = [maker.fresh(each) for each in data_types]
         levels = [round(random.gauss(0, 1), 3) for _ in range(random.choice([2, 1000]))]
         self.data = {each.name.stan: self.values(random, levels, each.type, each.type.shape) for each in data}
+        maker.data_names = tuple(self.data)
         parameter_types = [REAL, Type("vector", (small,)), Type("vector", (middle,)), REAL]
         parameter_types.append(random.choice([Type("vector", (large,)), Type("matrix", (middle, small)), REAL]))
         parameters = [maker.fresh(each) for each in parameter_types]
@@ -367,7 +472,7 @@ class Program:
         model, scope = maker.statements(scope, 3, random.randint(3, 9))
         taken = [Code("", f"take(*{each.type.shape})") for each in parameters]
         blocks = {
-            "functions": definitions,
+            "functions": maker.definitions,
             "data": [line("{} {}", "pass", each.type.declaration(), each.name) for each in data],
             "transformed data": transformed,
             "parameters": list(map(maker.declare, parameters, taken)),

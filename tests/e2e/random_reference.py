@@ -111,7 +111,8 @@ def span(first, last):
 def positions(x, indices):
     """The NumPy index for Stan's indices, and the shape that they select."""
     lists = [np.atleast_1d(index).astype(int) - 1 for index in indices]
-    assert all(((each >= 0) & (each < size)).all() for each, size in zip(lists, x.shape, strict=False))
+    if any((each < 0).any() for each in lists):
+        raise IndexError
     return np.ix_(*lists), tuple(len(index) for index in indices if np.ndim(index)) + x.shape[len(indices) :]
 
 
@@ -133,7 +134,7 @@ def accumulate(x, symbol, value, *indices):
 
 
 def evaluate(source, data, point):
-    """The log density and its gradient, or None if the point is rejected."""
+    """The log density and its gradient, or None if the point is rejected. May raise IndexError."""
     free = iter([Real(value, unit) for value, unit in zip(point, np.eye(len(point)), strict=True)])
     names = {**globals(), "target": [Real(0)]}
     # Stan fills a matrix by columns.
