@@ -240,7 +240,7 @@ def test_columns_are_named_and_ordered_as_in_cmdstan(stanchion):
 
 
 def test_unconstrained_coordinates_are_ordered_as_in_stan(stanchion):
-    program = """parameters { array[2] matrix[2, 2] m; array[2] tuple(real, complex) t; }
-                 model { target += m[1, 2, 1] + 2 * m[2, 1, 2] + 3 * t[2].1 + 4 * get_imag(t[1].2); }"""
-    [answer] = stanchion.log_prob(program, None, [[0.0] * 14])["points"]
-    assert answer["gradient"] == [0, 1, 0, 0, 0, 0, 2, 0, 0, 0, 4, 3, 0, 0]
+    program = """parameters { array[2] matrix[2, 2] m; array[2, 2] tuple(real, complex) t; }
+                 model { target += m[1, 2, 1] + 2 * m[2, 1, 2] + 3 * t[2, 1].1 + 4 * get_imag(t[1, 1].2); }"""
+    [answer] = stanchion.log_prob(program, None, [[0.0] * 20])["points"]
+    assert answer["gradient"] == [0, 1, 0, 0, 0, 0, 2, 0, 0, 0, 4, 3, *[0] * 8]

@@ -25,7 +25,7 @@ int64_t element_size(const Layout& layout) {
 std::vector<int> fastest_first(const Layout& layout, Order order) {
   std::vector<int> dims(layout.dims.size());
   std::iota(dims.begin(), dims.end(), 0);
-  if (order == Order::Point) {
+  if (order == Order::Point && layout.members.empty()) {
     std::reverse(dims.begin(), dims.begin() + layout.type.array_rank);
     std::rotate(dims.begin(), dims.begin() + layout.type.array_rank, dims.end());
   }

@@ -14,7 +14,7 @@ struct Layout {
 };
 
 enum class Order : uint8_t {
-  Point,  // The last index of an array runs fastest.
+  Point,  // The last index of an array runs fastest, unless it is an array of tuples.
   Draw,   // The first index runs fastest.
 };
 

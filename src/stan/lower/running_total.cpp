@@ -7,7 +7,7 @@
 namespace stanchion::stan::lower {
 
 bool Lowering::try_declare_running_total(const Stmt& declaration, std::span<const Stmt> rest) {
-  if (in_library() || !declaration.declared->type.is(Scalar::Real)) return false;
+  if (in_library() || higher_order || !declaration.declared->type.is(Scalar::Real)) return false;
   std::string_view fold;
   for (const Stmt& later : rest) {
     for (const Stmt* update : facts_.of(later).looped_folds) {
