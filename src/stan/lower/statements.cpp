@@ -223,7 +223,7 @@ void Lowering::lower_output(const Stmt& statement) {
 Flow Lowering::lower(const Stmt& statement) {
   switch (statement.kind) {
     case StmtKind::Assign: lower_assignment(statement); break;
-    case StmtKind::Target:
+    case StmtKind::Target: add_to_target(lower(statement.exprs[0])); break;
     case StmtKind::Jacobian:
       if (const Value term = lower(statement.exprs[0]); jacobian) add_to_target(term);
       break;
