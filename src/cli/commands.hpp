@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "run/load.hpp"
+#include "run/methods.hpp"
 #include "run/sample.hpp"
 #include "stan/format.hpp"
 
@@ -35,6 +36,17 @@ struct FormatOptions {
   bool check = false;
 };
 
+struct DiagnoseOptions {
+  std::string fit;
+  bool json = false;
+};
+
+struct ReportOptions {
+  std::string fit;
+  std::string output;  // Empty for a file beside the draws.
+  std::vector<std::string> variables;
+};
+
 struct SummaryOptions {
   std::string folder;
   bool csv = false;
@@ -48,5 +60,14 @@ void format(const FormatOptions& options);
 void log_prob(const LogProbOptions& options);
 void sample(const run::SampleOptions& options);
 void summary(const SummaryOptions& options);
+
+void optimize(const run::OptimizeOptions& options);
+void laplace(const run::LaplaceOptions& options);
+void pathfinder(const run::PathfinderOptions& options);
+void variational(const run::VariationalOptions& options);
+void generate(const run::GenerateOptions& options);
+void test_gradient(const run::GradientTestOptions& options);
+void diagnose(const DiagnoseOptions& options);
+void report(const ReportOptions& options);
 
 }  // namespace stanchion::cli

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
@@ -79,6 +81,16 @@ void add_choice(CLI::App& command, const std::string& name, Value& value, const 
       ->default_str(names.front());
 }
 
+// False if the text is no number, and so names a file.
+bool parse_radius(const std::string& text, double& radius) {
+  double value = 0;
+  if (!parse_whole_text(text, value)) return false;
+  if (!std::isfinite(value) || value < 0)
+    throw CLI::ValidationError("--init", "a radius must be finite and not negative");
+  radius = value;
+  return true;
+}
+
 void add_tuning(CLI::App& command, run::SampleOptions& options) {
   inference::AdaptationOptions& adaptation = options.chain.adaptation;
   add_choice(command, "--adaptation", adaptation.method, {run::kAdaptationNames.begin(), run::kAdaptationNames.end()},
@@ -127,14 +139,7 @@ void add_sample(CLI::App& app, run::SampleOptions& options) {
   add_count(command, "--thin", options.thin, "Keep every Nth iteration", 1);
   CLI::Option* seed = add_count<uint64_t>(command, "--seed", options.seed, "Seed (default: a random one)", 0);
   const auto store_init = [&options](const std::string& text) {
-    double radius = 0;
-    if (!parse_whole_text(text, radius)) {
-      options.init_files.push_back(text);
-    } else if (std::isfinite(radius) && radius >= 0) {
-      options.chain.init_radius = radius;
-    } else {
-      throw CLI::ValidationError("--init", "a radius must be finite and not negative");
-    }
+    if (!parse_radius(text, options.chain.init_radius)) options.init_files.push_back(text);
   };
   command
       .add_option_function<std::vector<std::string>>(
@@ -159,6 +164,148 @@ void add_sample(CLI::App& app, run::SampleOptions& options) {
     if (!options.seed_given) options.seed = run::random_seed();
     sample(options);
   });
+}
+
+// The options live as long as the command's callback.
+template <typename Options>
+std::pair<CLI::App&, Options&> add_command(CLI::App& app, const std::string& name, const std::string& help,
+                                           void (*action)(const Options&)) {
+  const auto options = std::make_shared<Options>();
+  return {*app.add_subcommand(name, help)->callback([options, action] { action(*options); }), *options};
+}
+
+void add_real(CLI::App& command, const std::string& name, double& value, const std::string& help, bool may_be_zero) {
+  const auto store = [name, &value, may_be_zero](const std::string& text) {
+    if (parse_whole_text(text, value) && std::isfinite(value) && (value > 0 || (value == 0 && may_be_zero))) return;
+    throw CLI::ValidationError(name,
+                               fmt::format("expected a positive number{}, not '{}'", may_be_zero ? " or 0" : "", text));
+  };
+  CLI::Option* option = command.add_option_function<std::string>(name, store, help)->type_name("X");
+  if (value > 0) option->default_str(fmt::format("{:g}", value));
+}
+
+void add_seed(CLI::App& command, uint64_t& seed) {
+  add_count<uint64_t>(command, "--seed", seed, "Seed (default: a random one)", 0);
+  seed = run::random_seed();
+}
+
+void add_start(CLI::App& command, run::MethodOptions& options) {
+  add_inputs(command, options.inputs);
+  add_seed(command, options.seed);
+  const auto store = [&options](const std::string& text) {
+    if (!parse_radius(text, options.init_radius)) options.init_file = text;
+  };
+  command.add_option_function<std::string>("--init", store, "Initial values, or the radius of random ones")
+      ->type_name("FILE|RADIUS")
+      ->default_str("2");
+  add_processors(command, options.device, options.threads);
+}
+
+void add_result(CLI::App& command, run::MethodOptions& options) {
+  command.add_option("--output", options.output, "The folder for the result (default: a new one)")->type_name("DIR");
+  command.add_flag("--overwrite", options.overwrite, "Replace the result that the folder already has");
+}
+
+void add_optimizer(CLI::App& command, inference::OptimizerOptions& options) {
+  add_count(command, "--iterations", options.iterations, "The most iterations", 1);
+  add_count(command, "--history", options.history, "The steps that L-BFGS remembers", 1, 10'000);
+  add_real(command, "--init-alpha", options.init_alpha, "The first step to try along the gradient", false);
+  add_real(command, "--tol-obj", options.tol_obj, "Stop if the log density rises less", true);
+  add_real(command, "--tol-rel-obj", options.tol_rel_obj, "The same, relative, in machine epsilons", true);
+  add_real(command, "--tol-grad", options.tol_grad, "Stop if the gradient is shorter", true);
+  add_real(command, "--tol-rel-grad", options.tol_rel_grad, "The same, relative, in machine epsilons", true);
+  add_real(command, "--tol-param", options.tol_param, "Stop if a step is shorter", true);
+}
+
+void add_mode_search(CLI::App& command, inference::OptimizerOptions& options) {
+  add_choice(command, "--algorithm", options.algorithm, {"lbfgs", "bfgs", "newton"}, "The optimiser");
+  add_optimizer(command, options);
+}
+
+void add_optimize(CLI::App& app) {
+  auto [command, options] = add_command(app, "optimize", "Find a mode", optimize);
+  add_start(command, options);
+  add_result(command, options);
+  command.add_flag("--jacobian", options.jacobian, "Find the mode on the unconstrained scale");
+  command.add_flag("--save-iterations", options.save_iterations, "Write every point on the way");
+  add_mode_search(command, options.optimizer);
+}
+
+void add_laplace(CLI::App& app) {
+  auto [command, options] = add_command(app, "laplace", "Draw from a normal approximation at the mode", laplace);
+  add_start(command, options);
+  add_result(command, options);
+  add_count(command, "--draws", options.draws, "Draws", 1);
+  command.add_option("--mode", options.mode, "The mode, from optimize or as JSON (default: search for it)")
+      ->type_name("FILE")
+      ->excludes("--init");
+  command.add_flag("!--no-jacobian", options.jacobian, "Leave the Jacobian out of the density");
+  add_mode_search(command, options.optimizer);
+}
+
+void add_pathfinder(CLI::App& app) {
+  auto [command, options] =
+      add_command(app, "pathfinder", "Draw from approximations along optimisers' paths", pathfinder);
+  add_start(command, options);
+  add_result(command, options);
+  CLI::Option* draws = add_count(command, "--draws", options.draws, "Draws after resampling", 1);
+  add_count(command, "--paths", options.paths, "Paths", 1, 10'000);
+  add_count(command, "--path-draws", options.path_draws, "Draws from each path", 1);
+  add_count(command, "--elbo-draws", options.elbo_draws, "Draws that judge each approximation", 1);
+  command.add_flag("!--no-resample", options.resample, "Write all the paths' draws")->excludes(draws);
+  add_optimizer(command, options.optimizer);
+}
+
+void add_variational(CLI::App& app) {
+  auto [command, options] =
+      add_command(app, "variational", "Draw from a normal approximation fitted by ADVI", variational);
+  inference::AdviOptions& advi = options.advi;
+  add_start(command, options);
+  add_result(command, options);
+  add_count(command, "--draws", options.draws, "Draws", 1);
+  add_choice(command, "--algorithm", advi.full_rank, {"meanfield", "fullrank"}, "The form of the covariance");
+  add_count(command, "--iterations", advi.iterations, "The most iterations", 1);
+  add_count(command, "--gradient-draws", advi.gradient_draws, "Draws for each gradient of the ELBO", 1);
+  add_count(command, "--elbo-draws", advi.elbo_draws, "Draws for each value of the ELBO", 1);
+  add_count(command, "--elbo-interval", advi.elbo_interval, "Iterations between values of the ELBO", 1);
+  add_real(command, "--tol-rel-obj", advi.tol_rel_obj, "Stop if the ELBO changes by a smaller share", true);
+  add_real(command, "--eta", advi.eta, "The scale of the steps (default: chosen by trials)", false);
+  add_count(command, "--adapt-iterations", advi.adapt_iterations, "Iterations in each trial", 1);
+}
+
+void add_generate(CLI::App& app) {
+  auto [command, options] = add_command(app, "generate", "Run generated quantities on earlier draws", generate);
+  add_inputs(command, options.inputs);
+  command.add_option("--from", options.from, "A folder of chains, or a table of draws")
+      ->required()
+      ->type_name("DIR|FILE");
+  add_seed(command, options.seed);
+  add_count(command, "--threads", options.threads, "The most threads to use (default: one for each core)", 1);
+  add_result(command, options);
+}
+
+void add_test_gradient(CLI::App& app) {
+  auto [command, options] =
+      add_command(app, "test-gradient", "Compare the gradient with finite differences", test_gradient);
+  add_start(command, options);
+  add_real(command, "--epsilon", options.epsilon, "The step of the differences", false);
+  add_real(command, "--error", options.error, "The largest error; relative where the gradient is above 1", false);
+}
+
+void add_diagnose(CLI::App& app) {
+  auto [command, options] = add_command(app, "diagnose", "Check a fit, and say what to do next", diagnose);
+  command.add_option("fit", options.fit, "A folder of chains, or one file")->required()->type_name("DIR|FILE");
+  command.add_flag("--json", options.json, "Print the figures as JSON");
+}
+
+void add_report(CLI::App& app) {
+  auto [command, options] = add_command(app, "report", "Plot a fit on one HTML page", report);
+  command.add_option("fit", options.fit, "A folder of chains, or one file")->required()->type_name("DIR|FILE");
+  command.add_option("--output", options.output, "The page (default: report.html in the folder)")->type_name("FILE");
+  command.add_option("--variables", options.variables, "Show these, such as mu or theta.2")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
 }
 
 void add_log_prob(CLI::App& app, LogProbOptions& options) {
@@ -204,6 +351,9 @@ int dispatch(int argc, char** argv) {
 
   run::SampleOptions sample_options;
   add_sample(app, sample_options);
+  for (const auto add : {add_optimize, add_laplace, add_pathfinder, add_variational, add_generate, add_diagnose,
+                         add_report, add_test_gradient})
+    add(app);
 
   SummaryOptions summary_options;
   CLI::App& summary_command = *app.add_subcommand("summary", "Summarise the chains in a folder");

@@ -41,9 +41,30 @@ void read_setting(std::string_view comment, CsvTable& table) {
   table.settings[std::string(trim(comment.substr(0, equals)))] = trim(value.substr(0, value.find("(Default)")));
 }
 
+// Other tools quote names, and spell CmdStan's a.1.2 as a[1,2].
+std::vector<std::string> read_names(std::string_view line) {
+  std::vector<std::string> names(1);
+  bool in_brackets = false;
+  bool in_quotes = false;
+  for (const char c : line) {
+    if (c == '"') {
+      in_quotes = !in_quotes;
+    } else if (c == '[' || c == ']') {
+      in_brackets = c == '[';
+      if (in_brackets) names.back() += '.';
+    } else if (c == ',' && !in_brackets && !in_quotes) {
+      names.emplace_back();
+    } else if (c != ' ' || (in_quotes && !in_brackets)) {
+      names.back() += c == ',' ? '.' : c;
+    }
+  }
+  return names;
+}
+
 void read_row(std::string_view line, TextInput& input, CsvTable& table) {
   size_t at = 0;
   for (size_t column = 0; column < table.width; ++column) {
+    while (at < line.size() && line[at] == ' ') ++at;  // CmdStan's Pathfinder writes ", ".
     const Number number = scan_number(line.substr(std::min(at, line.size())));
     const size_t end = at + number.length;
     const bool is_last = column + 1 == table.names.size();
@@ -113,11 +134,7 @@ CsvTable read_csv(const std::filesystem::path& path, size_t max_columns) {
     } else if (!line.empty() && !table.names.empty()) {
       read_row(line, input, table);
     } else if (!line.empty()) {
-      for (size_t begin = 0; begin <= line.size();) {
-        const size_t end = std::min(line.find(',', begin), line.size());
-        table.names.emplace_back(line.substr(begin, end - begin));
-        begin = end + 1;
-      }
+      table.names = read_names(line);
       table.width = std::min(table.names.size(), max_columns);
     }
     input.skip(whole_line->size() + 1);

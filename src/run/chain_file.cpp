@@ -1,12 +1,11 @@
 #include "run/chain_file.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 
+#include "run/csv_header.hpp"
 #include "run/metric_file.hpp"
 #include "run/output_folder.hpp"
 
@@ -19,12 +18,6 @@ using Shape = inference::AdaptationOptions::Shape;
 constexpr std::array kSamplerColumns = {"lp__",         "accept_stat__", "stepsize__", "treedepth__",
                                         "n_leapfrog__", "divergent__",   "energy__"};
 constexpr size_t kFixedParameterColumns = 2;
-
-// CmdStanPy takes this word anywhere in the header for the name of the algorithm.
-std::string as_text(std::string path) {
-  for (size_t at = 0; (at = path.find("fixed_param", at)) != std::string::npos;) path.replace(at + 5, 1, "\\x5f");
-  return path;
-}
 
 std::vector<std::string> method_settings(const SamplePlan& plan, int chain) {
   const SampleOptions& options = plan.options;
@@ -59,7 +52,7 @@ std::vector<std::string> method_settings(const SamplePlan& plan, int chain) {
         {"      hmc", fmt::format("        engine = {}", engine), fmt::format("          {}", engine),
          is_static ? fmt::format("            int_time = {}", options.chain.integration_time)
                    : fmt::format("            max_depth = {}", options.chain.max_depth),
-         fmt::format("        metric = {}", metric), "        metric_file = " + as_text(plan.metric_file(chain)),
+         fmt::format("        metric = {}", metric), "        metric_file = " + as_header_text(plan.metric_file(chain)),
          fmt::format("        stepsize = {}", adaptation.step_size.value_or(1)), "        stepsize_jitter = 0"});
   }
   lines.emplace_back("    num_chains = 1");  // Readers take this to mean the chains that share the header's id.
@@ -68,36 +61,12 @@ std::vector<std::string> method_settings(const SamplePlan& plan, int chain) {
 
 std::vector<std::string> settings(const SamplePlan& plan, int chain, const std::filesystem::path& path) {
   const SampleOptions& options = plan.options;
-  std::vector<std::string> lines = {
-      "stan_version_major = 2",
-      "stan_version_minor = 39",
-      "stan_version_patch = 0",
-      fmt::format("model = {}_model", as_text(std::filesystem::path(options.inputs.program).stem().string())),
-      fmt::format("start_datetime = {:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(std::time(nullptr))),
-  };
-  std::ranges::move(method_settings(plan, chain), std::back_inserter(lines));
   const std::string init =
       options.init_files.empty() ? fmt::to_string(options.chain.init_radius) : plan.init_file(chain);
-  lines.insert(lines.end(), {
-                                fmt::format("id = {}", chain),
-                                "data",
-                                "  file = " + as_text(options.inputs.data),
-                                "init = " + as_text(init),
-                                "random",
-                                fmt::format("  seed = {}", options.seed),
-                                "output",
-                                "  file = " + as_text(path.string()),
-                                "  diagnostic_file = ",
-                                "  refresh = 100",
-                                "  sig_figs = 17",
-                                "num_threads = 1",
-                                fmt::format("stanchion_version = {}", version()),
-                                "stanchion_device = " + plan.device,
-                                fmt::format("stanchion_adaptation = {}",
-                                            kAdaptationNames[static_cast<size_t>(options.chain.adaptation.method)]),
-                                fmt::format("stanc_version = stanchion {}", version()),
-                                "stancflags = ",
-                            });
+  std::vector<std::string> lines =
+      CsvHeader{options.inputs, method_settings(plan, chain), chain, init, options.seed, path, plan.device}.lines();
+  lines.push_back(
+      fmt::format("stanchion_adaptation = {}", kAdaptationNames[static_cast<size_t>(options.chain.adaptation.method)]));
   return lines;
 }
 

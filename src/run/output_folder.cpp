@@ -88,14 +88,19 @@ void check_output_folder(const SampleOptions& options) {
 }
 
 fs::path prepare_output_folder(const SampleOptions& options) {
-  if (options.output.empty()) return create_fresh_folder(fs::path(options.inputs.program).stem().string());
   check_output_folder(options);
+  fs::path folder = create_output_folder(options.output, options.inputs);
+  remove_checkpoints(folder);
+  if (options.overwrite) std::ranges::for_each(find_chains(folder), remove_chain);
+  return folder;
+}
+
+fs::path create_output_folder(const std::string& output, const Inputs& inputs) {
+  if (output.empty()) return create_fresh_folder(fs::path(inputs.program).stem().string());
   std::error_code error;
-  fs::create_directories(options.output, error);
-  throw_if(error, "create", options.output);
-  remove_checkpoints(options.output);
-  if (options.overwrite) std::ranges::for_each(find_chains(options.output), remove_chain);
-  return options.output;
+  fs::create_directories(output, error);
+  throw_if(error, "create", output);
+  return output;
 }
 
 }  // namespace stanchion::run

@@ -24,4 +24,7 @@ void check_output_folder(const SampleOptions& options);
 // Returns a folder that exists and has no chains.
 std::filesystem::path prepare_output_folder(const SampleOptions& options);
 
+// Creates `output` if it is missing, or a new folder named after the program if it is empty. Removes nothing.
+std::filesystem::path create_output_folder(const std::string& output, const Inputs& inputs);
+
 }  // namespace stanchion::run

@@ -13,29 +13,8 @@ namespace stanchion::run {
 namespace {
 
 constexpr std::array kHeadings = {"variable", "mean", "sd", "mcse", "5%", "50%", "95%", "ess_bulk", "ess_tail", "rhat"};
-constexpr double kLargestRhat = 1.01;
-constexpr double kLeastEssInAChain = 100;
 
-using Row = std::array<std::string, kHeadings.size()>;
-
-// The CSV's "a.1.2:3.4" is Stan's "a[1,2].3[4]".
-std::string stan_name(std::string_view column) {
-  std::string name;
-  bool in_brackets = false;
-  for (size_t i = 0; i < column.size(); ++i) {
-    const char c = column[i];
-    if (c == '.' && i + 1 < column.size() && std::isdigit(static_cast<unsigned char>(column[i + 1]))) {
-      name += in_brackets ? ',' : '[';
-      in_brackets = true;
-    } else if (c == '.' || c == ':') {
-      name += in_brackets ? "]." : ".";
-      in_brackets = false;
-    } else {
-      name += c;
-    }
-  }
-  return in_brackets ? name + ']' : name;
-}
+using Row = std::vector<std::string>;
 
 std::string fixed(double value, int decimals) {
   return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, decimals);
@@ -63,9 +42,7 @@ Row table_row(const FitSummary::Variable& variable) {
 }
 
 std::string format_table(std::span<const FitSummary::Variable> variables) {
-  std::vector<Row> rows(1);
-  std::ranges::copy(kHeadings, rows[0].begin());
-  std::ranges::transform(variables, std::back_inserter(rows), table_row);
+  const std::vector<Row> rows = table_cells(variables);
   std::array<size_t, kHeadings.size()> widths{};
   for (const Row& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -79,62 +56,42 @@ std::string format_table(std::span<const FitSummary::Variable> variables) {
   return text;
 }
 
+}  // namespace
+
+std::string stan_name(std::string_view column) {
+  std::string name;
+  bool in_brackets = false;
+  for (size_t i = 0; i < column.size(); ++i) {
+    const char c = column[i];
+    if (c == '.' && i + 1 < column.size() && std::isdigit(static_cast<unsigned char>(column[i + 1]))) {
+      name += in_brackets ? ',' : '[';
+      in_brackets = true;
+    } else if (c == '.' || c == ':') {
+      name += in_brackets ? "]." : ".";
+      in_brackets = false;
+    } else {
+      name += c;
+    }
+  }
+  return in_brackets ? name + ']' : name;
+}
+
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string warnings(const FitSummary& fit) {
-  const auto share = [&](size_t count) {
-    const size_t all = fit.chains * fit.draws;
-    return fmt::format("{} of {} transitions ({:.1f}%)", count, all,
-                       100.0 * static_cast<double>(count) / static_cast<double>(all));
-  };
-  const FitSummary::Variable* highest_rhat = nullptr;
-  const FitSummary::Variable* lowest_ess = nullptr;
-  const auto ess = [](const FitSummary::Variable& v) { return std::fmin(v.summary.ess_bulk, v.summary.ess_tail); };
-  const double least_ess = kLeastEssInAChain * static_cast<double>(fit.chains);
-  size_t unmixed = 0;
-  size_t imprecise = 0;
-  for (const FitSummary::Variable& variable : fit.variables) {
-    if (variable.summary.rhat > kLargestRhat) {
-      if (unmixed++ == 0 || variable.summary.rhat > highest_rhat->summary.rhat) highest_rhat = &variable;
-    }
-    if (ess(variable) < least_ess) {
-      if (imprecise++ == 0 || ess(variable) < ess(*lowest_ess)) lowest_ess = &variable;
-    }
-  }
-
-  std::string text;
-  if (fit.unequal_chains)
-    text += "Warning: the chains differ in length, so they were cut to the shortest with draws.\n";
-  if (fit.divergences > 0) {
-    text += fmt::format(
-        "Warning: {} diverged, so the estimates may be biased.\n"
-        "  Try a higher --adapt-delta, such as 0.95, or reparameterise the model.\n",
-        share(fit.divergences));
-  }
-  if (fit.at_max_depth > 0) {
-    text += fmt::format(
-        "Warning: {} reached the maximum tree depth of {}, which slows mixing.\n"
-        "  Try a higher --max-depth, or rescale or reparameterise the model.\n",
-        share(fit.at_max_depth), fit.max_depth);
-  }
-  if (highest_rhat) {
-    text += fmt::format(
-        "Warning: R-hat is above {} for {}; the highest is {:.3f}, for {}.\n"
-        "  The chains may not have mixed. Run them for longer, or look for several modes.\n",
-        kLargestRhat, counted(unmixed, "variable"), highest_rhat->summary.rhat, stan_name(highest_rhat->name));
-  }
-  if (lowest_ess) {
-    text += fmt::format(
-        "Warning: the effective sample size is below {} for {}; the lowest is {:.0f}, for {}.\n"
-        "  Use more --draws.\n",
-        least_ess, counted(imprecise, "variable"), ess(*lowest_ess), stan_name(lowest_ess->name));
-  }
-  return text;
+std::string describe_size(const FitSummary& fit) {
+  if (fit.is_approximation) return counted(fit.chains * fit.draws, "draw") + " from an approximation.";
+  std::string text = fmt::format("{} of {}", counted(fit.chains, "chain"), counted(fit.draws, "draw"));
+  if (fit.has_trajectories) text += fmt::format("; {}", counted(fit.divergences, "divergence"));
+  return text + '.';
 }
 
-}  // namespace
+std::vector<Row> table_cells(std::span<const FitSummary::Variable> variables) {
+  std::vector<Row> rows(1, Row(kHeadings.begin(), kHeadings.end()));
+  std::ranges::transform(variables, std::back_inserter(rows), table_row);
+  return rows;
+}
 
 std::string format_report(const FitSummary& fit, size_t max_rows) {
   const size_t shown = std::min(max_rows, fit.variables.size());
@@ -144,14 +101,16 @@ std::string format_report(const FitSummary& fit, size_t max_rows) {
     if (fit.unread_variables > 0) text += fmt::format(" Only the first {} were checked.", fit.variables.size());
     text += '\n';
   }
-  text += fmt::format("\n{} of {}", counted(fit.chains, "chain"), counted(fit.draws, "draw"));
-  if (fit.has_trajectories) text += fmt::format("; {}", counted(fit.divergences, "divergence"));
-  return text + ".\n" + warnings(fit);
+  text += fmt::format("\n{}\n", describe_size(fit));
+  for (const Finding& finding : check_fit(fit)) {
+    if (finding.is_warning()) text += format_finding(finding);
+  }
+  return text;
 }
 
 std::string format_csv(const FitSummary& fit) {
   std::string text = fmt::format("{}\n", fmt::join(kHeadings, ","));
-  for (const auto& [name, s] : fit.variables) {
+  for (const auto& [name, column, s] : fit.variables) {
     text += name;
     for (const double value :
          {s.mean, s.sd, s.mcse, s.quantiles[0], s.quantiles[1], s.quantiles[2], s.ess_bulk, s.ess_tail, s.rhat}) {

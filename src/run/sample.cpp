@@ -12,8 +12,10 @@
 #include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "run/chain_file.hpp"
+#include "run/initial_values.hpp"
 #include "run/output_folder.hpp"
 #include "run/progress.hpp"
+#include "run/streams.hpp"
 
 namespace stanchion::run {
 namespace {
@@ -23,11 +25,6 @@ using Seconds = std::chrono::duration<double>;
 using Event = inference::Chain::Event;
 
 constexpr double kGradientsInAnIteration = 20;  // A guess, for weighing a device's start-up.
-
-// Each chain has two streams, so that generated quantities and thinning do not change its path. Stream 0 is for
-// transformed data.
-Random sampler_stream(uint64_t seed, uint64_t chain) { return {seed, 2 * chain}; }
-Random output_stream(uint64_t seed, uint64_t chain) { return {seed, 2 * chain + 1}; }
 
 struct alignas(64) ChainState {
   ChainState(int id, uint64_t seed) : id(id), output_random(output_stream(seed, id)) {}
@@ -160,7 +157,7 @@ class Fit {
       set_initial_values = [this, values](std::span<double> point) { model_.unconstrain(*values, point); };
     }
     chain.sampler.emplace(model_.unconstrained_size(), plan_->chain_options(chain.id),
-                          sampler_stream(options_.seed, chain.id), set_initial_values);
+                          method_stream(options_.seed, chain.id), set_initial_values);
   }
 
   void initialize(Group group, Worker& worker) {
@@ -176,29 +173,11 @@ class Fit {
     }
     drive(fresh, worker, [&](ChainState& chain, const model::Evaluation& evaluation) {
       const Event event = chain.sampler->advance(evaluation.log_density);
-      if (event == Event::kNoInitialPoint) throw Error(explain_initial_failure(*chain.sampler, evaluation));
+      if (event == Event::kNoInitialPoint) {
+        throw Error(explain_initial_failure(model_, evaluation, chain.sampler->initial_attempts()));
+      }
       return event != Event::kInitialized;
     });
-  }
-
-  std::string explain_initial_failure(inference::Chain& sampler, const model::Evaluation& evaluation) const {
-    const auto [point, gradient] = sampler.request();
-    std::string cause;
-    if (evaluation.rejected) {
-      cause = "was rejected:\n" + model_.explain_rejection(point);
-    } else if (!std::isfinite(evaluation.log_density)) {
-      cause = std::isnan(evaluation.log_density) ? "has a log density that is not a number."
-                                                 : fmt::format("has a log density of {}.", evaluation.log_density);
-    } else {
-      const auto bad = std::ranges::find_if(gradient, [](double x) { return !std::isfinite(x); });
-      cause =
-          fmt::format("has a gradient that is not finite in unconstrained coordinate {}.", bad - gradient.begin() + 1);
-    }
-    const int attempts = sampler.initial_attempts();
-    return fmt::format(
-        "initialisation failed{} {}\nCheck that the parameters' bounds match the model, or choose other values with "
-        "--init.",
-        attempts == 1 ? ": the initial point" : fmt::format(" at {} random points. The last", attempts), cause);
   }
 
   void run(Group group, Worker& worker, const std::filesystem::path& folder) {

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "run/fingerprint.hpp"
+#include "run/initial_values.hpp"
 #include "run/metric_file.hpp"
 
 namespace stanchion::run {
@@ -66,7 +67,10 @@ SamplePlan::SamplePlan(const SampleOptions& options, const model::Model& model, 
       shape(options.chain.adaptation.shape) {
   check_count(options.init_files, "--init", options.chains);
   check_count(options.metric_files, "--metric-file", options.chains);
-  for (const std::string& path : options.init_files) initial_values_.push_back(io::read_data(path));
+  for (const std::string& path : options.init_files) {
+    const size_t count = options.init_files.size() == 1 ? options.chains : 1;
+    std::ranges::move(read_initial_values(path, count, model), std::back_inserter(initial_values_));
+  }
   adaptations_.assign(std::max<size_t>(options.metric_files.size(), 1), options.chain.adaptation);
   if (fixed_parameter) return;
   for (size_t i = 0; i < options.metric_files.size(); ++i) {
