@@ -19,6 +19,7 @@ constexpr int kIterationsAtADepth = 15;
 // Divergences, and trajectories that accept nothing, show a region where the step is too long although the mean
 // acceptance is right. Each such transition in this many lowers the rejection rate by one more multiple.
 constexpr double kStuckAcceptance = 0.01;
+constexpr double kLongestSafeStep = 0.75;  // Longer ones get stuck now and then even on a standard normal.
 constexpr double kTransitionsForATrouble = 200;
 constexpr double kMostCaution = 3;
 
@@ -44,7 +45,9 @@ FisherAdaptation::FisherAdaptation(size_t size, int warmup, const AdaptationOpti
       delta_(options.delta),
       gradient_nanoseconds_(options.gradient_nanoseconds),
       earlier_(size),
-      window_(size) {
+      window_(size),
+      earlier_levels_(1),
+      levels_(1) {
   plan_window();
 }
 
@@ -55,9 +58,9 @@ void FisherAdaptation::start(std::span<const double> gradient) {
 }
 
 void FisherAdaptation::plan_window() {
-  window_end_ = last_window_end_;
-  while (window_end_ / kWindowGrowth >= iteration_ + kShortestWindow)
-    window_end_ = static_cast<int>(window_end_ / kWindowGrowth);
+  int span = last_window_end_ - origin_;
+  while (span / kWindowGrowth >= iteration_ - origin_ + kShortestWindow) span = static_cast<int>(span / kWindowGrowth);
+  window_end_ = origin_ + span;
   const int room = static_cast<int>(std::min(kMostKeptValues / size_, kMostKeptDraws));
   const bool keeps = shape_ != Shape::kDiagonal && std::cmp_greater_equal(room, kFewestKeptDraws);
   stride_ = keeps ? (window_end_ - iteration_ - 1) / room + 1 : 0;
@@ -72,14 +75,16 @@ int FisherAdaptation::limit_depth(int max_depth) const {
 // The draws of the windows are thrown away, so they may take longer steps, which also brings trouble to light.
 double FisherAdaptation::rejection_target() const {
   if (iteration_ <= last_window_end_) return 1 - std::pow(delta_, 1.5);
-  const double watched = std::max(iteration_ - warmup_ / 4, 1);
+  const double watched = std::max(iteration_ - watch_from(), 1);
   return (1 - delta_) / std::min(1 + kTransitionsForATrouble * troubles_ / watched, kMostCaution);
 }
 
 // Robbins-Monro, with an average over the last stretch. The rejection rate grows about as the square of the step size.
 void FisherAdaptation::learn_step_size(const Transition& transition) {
-  const bool troubled = transition.divergent || transition.accept_stat < kStuckAcceptance;
-  troubles_ += troubled && !transition.left_support && iteration_ > warmup_ / 4;  // No step is short enough for a wall.
+  const bool troubled =
+      transition.divergent || (transition.accept_stat < kStuckAcceptance && transition.step_size < kLongestSafeStep);
+  troubles_ +=
+      troubled && !transition.left_support && iteration_ > watch_from();  // No step is short enough for a wall.
   const double excess = (1 - transition.accept_stat) / rejection_target() - 1;
   step_size_ *= std::exp(std::max(-0.5 * excess * std::pow(++steps_ + 1, -0.7), -1.0));
   const int averaged = iteration_ - last_window_end_ - (warmup_ - last_window_end_) / 4;
@@ -88,20 +93,41 @@ void FisherAdaptation::learn_step_size(const Transition& transition) {
   if (iteration_ == warmup_) step_size_ = std::exp(mean_log_step_);
 }
 
+// Whether the chain has left a minor mode for a far higher one, with time left to learn about that.
+bool FisherAdaptation::escaped(double log_density) const {
+  constexpr int kFewestDraws = 20;
+  constexpr double kDeviations = 10;
+  if (earlier_levels_.count < kFewestDraws || last_window_end_ - iteration_ < kFewestDraws) return false;
+  const double variance =
+      std::max(earlier_levels_.variance(0), 0.5 * static_cast<double>(size_));  // A normal's, at least.
+  return log_density > earlier_levels_.mean[0] + kDeviations * std::sqrt(variance);
+}
+
+void FisherAdaptation::begin_again() {
+  origin_ = iteration_;
+  earlier_ = window_ = Evidence(size_);
+  earlier_levels_ = levels_ = Moments(1);
+  troubles_ = 0;
+  plan_window();
+}
+
 Adaptation::Change FisherAdaptation::learn(const Transition& transition) {
   ++iteration_;
   learn_step_size(transition);
   if (iteration_ > last_window_end_) return Change::kNone;
+  if (escaped(transition.log_density)) begin_again();
+  levels_.add({&transition.log_density, 1});
   leapfrogs_ += transition.leapfrogs;
   window_.add(transition, stride_ > 0 && (window_end_ - iteration_) % stride_ == 0);
   if (iteration_ < window_end_ || !end_window()) return Change::kNone;
   steps_ = 0;
-  return iteration_ <= kLastSearch || metric_given_ ? Change::kMetricAndSearch : Change::kMetric;
+  return iteration_ - origin_ <= kLastSearch || metric_given_ ? Change::kMetricAndSearch : Change::kMetric;
 }
 
 bool FisherAdaptation::end_window() {
   Evidence evidence = std::exchange(earlier_, std::exchange(window_, Evidence(size_)));
   evidence.merge(earlier_);
+  earlier_levels_ = std::exchange(levels_, Moments(1));
   const double spent = std::exchange(leapfrogs_, 0) * leapfrog_nanoseconds(metric_, gradient_nanoseconds_);
   plan_window();
   if (evidence.points.count < (metric_given_ ? kDrawsToReplaceGivenMetric : kShortestWindow)) return false;
@@ -116,10 +142,12 @@ bool FisherAdaptation::end_window() {
 
 void FisherAdaptation::transfer(Archive& archive) {
   Adaptation::transfer(archive);
-  archive& metric_given_& iteration_& window_end_& stride_& leapfrogs_& speed_up_;
+  archive& metric_given_& iteration_& origin_& window_end_& stride_& leapfrogs_& speed_up_;
   archive& steps_& mean_log_step_& troubles_;
   earlier_.transfer(archive);
   window_.transfer(archive);
+  earlier_levels_.transfer(archive);
+  levels_.transfer(archive);
 }
 
 }  // namespace stanchion::inference

@@ -18,6 +18,9 @@ class FisherAdaptation : public Adaptation {
  private:
   double rejection_target() const;
   void learn_step_size(const Transition& transition);
+  int watch_from() const { return origin_ + (warmup_ - origin_) / 4; }
+  bool escaped(double log_density) const;
+  void begin_again();
   void plan_window();
   bool end_window();
 
@@ -30,10 +33,13 @@ class FisherAdaptation : public Adaptation {
   double gradient_nanoseconds_;
 
   int iteration_ = 0;
+  int origin_ = 0;  // Where the present series of windows began.
   int window_end_ = 0;
   int stride_ = 0;  // Between the draws that the window keeps; 0 if it keeps none.
   Evidence earlier_;
   Evidence window_;
+  Moments earlier_levels_;  // Of the log density.
+  Moments levels_;
   double leapfrogs_ = 0;  // In this window.
   double speed_up_ = 1;   // Expected of the metric over a diagonal one.
 

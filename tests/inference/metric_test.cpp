@@ -64,6 +64,22 @@ TEST(Metric, CorrectsMoreDirectionsWhenGradientsAreDear) {
   EXPECT_LT(dear.gradients, cheap.gradients);
 }
 
+TEST(Metric, ForgetsAMinorModeThatTheChainLeftLate) {
+  const std::unique_ptr<Adaptation> adaptation = make_adaptation(1, 1000, {});
+  Random random(1, 2);
+  for (int iteration = 0; iteration < 1000; ++iteration) {
+    const bool trapped = iteration < 700;
+    const double z = random.normal();
+    const double point = trapped ? 1000 + z : 3 * z;
+    const double gradient = trapped ? -z : -z / 3;
+    adaptation->learn({.point = {&point, 1},
+                       .gradient = {&gradient, 1},
+                       .log_density = -100 * trapped - z * z / 2,
+                       .accept_stat = 0.8});
+  }
+  EXPECT_NEAR(adaptation->metric().scale[0], 3, 1e-9);
+}
+
 TEST(Metric, StansDenseAdaptationLearnsTheCovariance) {
   const Draws draws =
       sample(5, one_factor_normal(10),
