@@ -14,7 +14,7 @@ Adaptation::Adaptation(size_t size, const AdaptationOptions& options)
       metric_(options.metric.value_or(Metric{.scale = std::vector(size, 1.0)})) {}
 
 void Adaptation::transfer(Archive& archive) {
-  archive& step_size_;
+  archive | step_size_;
   metric_.transfer(archive);
 }
 

@@ -79,7 +79,7 @@ struct Moments {
   void add(std::span<const double> values);
   void merge(const Moments& other);
   double variance(size_t i) const { return squares[i] / (count - 1); }
-  void transfer(Archive& archive) { archive& count& mean& squares; }
+  void transfer(Archive& archive) { archive | count | mean | squares; }
 
   double count = 0;
   std::vector<double> mean;

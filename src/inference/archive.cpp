@@ -15,9 +15,9 @@ Archive& Archive::transfer(void* field, size_t size) {
   return *this;
 }
 
-Archive& Archive::operator&(std::vector<double>& field) {
+Archive& Archive::operator|(std::vector<double>& field) {
   size_t size = field.size();
-  *this& size;
+  *this | size;
   field.resize(size);
   return transfer(field.data(), size * sizeof(double));
 }

@@ -20,13 +20,13 @@ class Archive {
 
   // Each throws Error if the saved bytes run out.
   Archive& transfer(void* field, size_t size);
-  Archive& operator&(bool& field) { return transfer(&field, sizeof field); }
-  Archive& operator&(int& field) { return transfer(&field, sizeof field); }
-  Archive& operator&(int64_t& field) { return transfer(&field, sizeof field); }
-  Archive& operator&(size_t& field) { return transfer(&field, sizeof field); }
-  Archive& operator&(double& field) { return transfer(&field, sizeof field); }
-  Archive& operator&(Random& field) { return transfer(&field, sizeof field); }
-  Archive& operator&(std::vector<double>& field);
+  Archive& operator|(bool& field) { return transfer(&field, sizeof field); }
+  Archive& operator|(int& field) { return transfer(&field, sizeof field); }
+  Archive& operator|(int64_t& field) { return transfer(&field, sizeof field); }
+  Archive& operator|(size_t& field) { return transfer(&field, sizeof field); }
+  Archive& operator|(double& field) { return transfer(&field, sizeof field); }
+  Archive& operator|(Random& field) { return transfer(&field, sizeof field); }
+  Archive& operator|(std::vector<double>& field);
 
  private:
   std::string bytes_;

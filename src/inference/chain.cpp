@@ -103,7 +103,7 @@ void Chain::end_iteration() {
 
 void Chain::transfer(Archive& archive) {
   bool searching = phase_ == Phase::kSearching;
-  archive& searching& iterations_& random_at_origin_;
+  archive | searching | iterations_ | random_at_origin_;
   nuts_.transfer(archive);
   adaptation_->transfer(archive);
   runaway_.transfer(archive);

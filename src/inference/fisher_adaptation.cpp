@@ -142,8 +142,8 @@ bool FisherAdaptation::end_window() {
 
 void FisherAdaptation::transfer(Archive& archive) {
   Adaptation::transfer(archive);
-  archive& metric_given_& iteration_& origin_& window_end_& stride_& leapfrogs_& speed_up_;
-  archive& steps_& mean_log_step_& troubles_;
+  archive | metric_given_ | iteration_ | origin_ | window_end_ | stride_ | leapfrogs_ | speed_up_;
+  archive | steps_ | mean_log_step_ | troubles_;
   earlier_.transfer(archive);
   window_.transfer(archive);
   earlier_levels_.transfer(archive);

@@ -11,7 +11,7 @@ void Matrix::append(const double* values) {
 }
 
 void Matrix::transfer(Archive& archive) {
-  archive& rows_& columns_;
+  archive | rows_ | columns_;
   values_.resize(columns_ * blocks_for(rows_));
   archive.transfer(values_.data(), values_.size() * sizeof(Block));
 }

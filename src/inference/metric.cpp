@@ -24,7 +24,7 @@ std::vector<double> Metric::inverse_diagonal() const {
 }
 
 void Metric::transfer(Archive& archive) {
-  archive.transfer(&form, sizeof form) & scale& stretch;
+  archive.transfer(&form, sizeof form) | scale | stretch;
   columns.transfer(archive);
 }
 

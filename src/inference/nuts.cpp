@@ -64,7 +64,7 @@ void Nuts::set_metric(const Metric& metric) {
 void Nuts::transfer(Archive& archive) {
   PhasePoint& point = archive.restoring() ? *pending_ : *origin_;
   archive.transfer(point.position, size_ * sizeof(double)).transfer(point.gradient, size_ * sizeof(double));
-  archive& point.log_density;
+  archive | point.log_density;
   if (archive.restoring()) start(point.log_density);
 }
 

@@ -84,7 +84,7 @@ void StanAdaptation::end_window() {
 
 void StanAdaptation::transfer(Archive& archive) {
   Adaptation::transfer(archive);
-  archive& iteration_& window_begin_& window_end_& steps_& log_centre_& mean_shortfall_& mean_log_step_;
+  archive | iteration_ | window_begin_ | window_end_ | steps_ | log_centre_ | mean_shortfall_ | mean_log_step_;
   moments_.transfer(archive);
   products_.transfer(archive);
 }

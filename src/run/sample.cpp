@@ -42,7 +42,7 @@ struct alignas(64) ChainState {
 
   void transfer(inference::Archive& archive) {
     if (archive.restoring()) mark.emplace();
-    archive& finished& iterations& divergences& output_random;
+    archive | finished | iterations | divergences | output_random;
     archive.transfer(&*mark, sizeof *mark);
     if (sampler && !finished) sampler->transfer(archive);
   }
