@@ -7,6 +7,12 @@
 namespace stanchion::passes {
 namespace {
 
+// These keep the time linear in the length of a program: how many earlier loops a loop looks at and tries to join, and
+// how long a body may grow just to share what it reads.
+constexpr int kMaxLooks = 64;
+constexpr int kMaxTries = 8;
+constexpr size_t kMaxSharingBody = 500;
+
 bool only_adds(const ir::BufferUse& use) { return !use.read && !use.stored; }
 
 bool conflict(const ir::BufferUse& a, const ir::BufferUse& b) {
@@ -50,8 +56,12 @@ class Fusion {
   bool run() {
     bool changed = false;
     for (size_t later = 0; later < nodes_.size(); ++later) {
-      for (size_t earlier = later; nodes_[later]->parallel && earlier-- > 0;) {
+      int looks = kMaxLooks;
+      int tries = kMaxTries;
+      for (size_t earlier = later; nodes_[later]->parallel && looks > 0 && tries > 0 && earlier-- > 0;) {
+        looks -= nodes_[earlier]->parallel ? 1 : 0;
         if (!worth_fusing(nodes_[earlier], nodes_[later])) continue;
+        --tries;
         if (const auto position = fuse(earlier, later)) {
           earlier = later = *position;
           changed = true;
@@ -75,7 +85,7 @@ class Fusion {
       if (!b) continue;
       const bool stepwise = in_step(a, first, *b, second);
       if (conflict(a, *b) && !stepwise) return false;
-      shares |= stepwise;
+      shares |= stepwise && (conflict(a, *b) || first->blocks[0]->nodes.size() <= kMaxSharingBody);
     }
     return shares && inner_extent(first) == inner_extent(second);
   }

@@ -23,10 +23,9 @@ class Substitution : public Rewriter {
 
   void receive(Node* node, const ir::Operand& operand) {
     if (!node->is_buffer()) {
-      const bool is_real = node->type == ir::Type::Real;
-      return bind(node, is_real                       ? b.real(*operand.reals())
-                        : node->type == ir::Type::Int ? b.integer(*operand.ints())
-                                                      : b.boolean(*operand.ints() != 0));
+      Node* value = b.real(*operand.reals());
+      if (node->type != ir::Type::Real) value = b.op(Op::ToBits, {value});
+      return bind(node, node->type == ir::Type::Bool ? b.op(Op::Ne, {value, b.integer(0)}) : value);
     }
     bind(node, b.data(source.module->add_data(ir::to_data(operand, node->name))));
   }
@@ -66,6 +65,8 @@ bool precompute(ir::Function& function, const Executor& execute) {
   std::vector<Node*> operands = cloner(results);
   for (Node*& operand : operands) {
     if (operand->type == ir::Type::Bool) operand = ahead.b.op(Op::ToInt, {operand});
+    // A routine would keep only 32 bits of an Int.
+    if (operand->type == ir::Type::Int && !operand->is_buffer()) operand = ahead.b.op(Op::FromBits, {operand});
   }
   ahead.b.make(Op::Routine, ir::Type::Void, std::move(operands), {.name = "export"});
 

@@ -190,6 +190,11 @@ def test_value_and_gradient(stanchion, name, optimize):
         ("", "int k = n; for (i in 1:20) k *= 10; target += k;", "integer overflow"),
         ("", 'fatal_error("n is ", n);', "n is 5"),
         ("real forever(real x) { return 1 + forever(x); }", "target += forever(p[1]);", "calls deep"),
+        (
+            "vector f(real t, vector y) { return ode_rk45(f, y, 0, {1.0})[1]; }",
+            "target += ode_rk45(f, [1]', 0, {1.0})[1];",
+            "calls deep",
+        ),
     ],
 )
 def test_a_wrong_program_stops_with_its_place(stanchion, functions, statement, message):

@@ -2,7 +2,7 @@
 // that programs whose code fails on made-up data are covered too. Transformed data get made-up values in their turn.
 #include <fmt/core.h>
 
-#include "base/error.hpp"
+#include "base/system.hpp"
 #include "ir/analysis.hpp"
 #include "model/execution.hpp"
 #include "stan/frontend.hpp"
@@ -13,9 +13,11 @@ namespace {
 using namespace stanchion;
 using stan::lower::SpecializedProgram;
 
+bool optimizes() { return environment("STANCHION_OPTIMIZE") != "0"; }
+
 void pretend_to_run(std::unique_ptr<ir::Module> module, const SpecializedProgram::Receiver& receive) {
   const ir::Module& lowered = *module;
-  model::optimize(lowered, {}, false, true);
+  model::optimize(lowered, {}, false, optimizes());
   const ir::Node* last = lowered.function(stan::lower::kEntry).body->nodes.back();
   if (last->op != ir::Op::Routine || last->name != "export") return;
   std::vector<ir::Operand> operands;
@@ -41,8 +43,8 @@ int main(int count, char** arguments) {
   try {
     const SpecializedProgram program(stan::load_program(std::filesystem::path(arguments[1])),
                                      io::read_data(arguments[2]), model::host_functions(), pretend_to_run);
-    model::optimize(*program.log_density(), passes::Derivative{{{0, 1}}, 2}, false, true);
-    model::optimize(*program.draw(), {}, false, true);
+    model::optimize(*program.log_density(), passes::Derivative{{{0, 1}}, 2}, false, optimizes());
+    model::optimize(*program.draw(), {}, false, optimizes());
     return 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());

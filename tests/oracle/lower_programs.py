@@ -1,6 +1,6 @@
 """Lowers every program under a folder to verified IR, on data that stanc makes up.
 
-Needs `ninja -C build/release lower_program`.
+Needs `ninja -C build/release lower_program`. STANCHION_OPTIMIZE=0 leaves out all passes but differentiation.
 """
 
 import argparse

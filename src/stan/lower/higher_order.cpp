@@ -127,7 +127,11 @@ std::string Lowering::outline_system(const Value& closure, const std::string& ki
     args.insert(args.begin(), std::move(part));
   }
   const Value out = flat_argument(ib, ir::kSystemOutput, Scalar::Real, kind == "integrand" ? ib.integer(1) : size);
-  const Value result = inner.call(closure.text, std::move(args), &function);
+  const bool solves_itself = std::ranges::find(systems_, &function) != systems_.end();
+  inner.systems_ = systems_;
+  inner.systems_.push_back(&function);
+  const Value result = solves_itself ? inner.call_outlined(function, closure.text, args)
+                                     : inner.call(closure.text, std::move(args), &function);
   inner.require_same_dims(out, result, "the state and the result of " + function.name);
   copy(ib, out, result);
   return label;

@@ -198,7 +198,8 @@ class Lowering {
   std::deque<Frame> frames_;
   std::unordered_set<const Node*> assignable_;  // Buffers that a later statement may still assign.
   SyntaxFacts facts_;
-  SourceSpan library_span_;  // Of the latest call in the library, for reporting its mistakes.
+  SourceSpan library_span_;                         // Of the latest call in the library, for reporting its mistakes.
+  std::vector<const FunctionDefinition*> systems_;  // Those being lowered for the solvers around this code.
   int inlined_calls_ = 0;
   bool in_adjoint_ = false;
 };

@@ -24,6 +24,7 @@ std::string Lowering::outline(const FunctionDefinition& function, std::string_vi
   Lowering inner(program_, constants_, module.add_function(label));
   ir::Builder& ib = inner.b;
   ib.span = b.span;
+  inner.systems_ = systems_;
   inner.jacobian = jacobian;
   inner.frame().drops_constants = frame().drops_constants;
   std::vector<Value> received = unpack(ib, packed_arguments(ib, 0, nullptr), args, false);
