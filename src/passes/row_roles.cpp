@@ -128,6 +128,7 @@ void RowRoles::mark_plain(Node* node) {
   if (is_row_data(node)) return keys.push_back(node);
   for (Node* arg : node->args) mark_plain(arg);
   if (node->parent->owner != loop_) mark_plain(node->parent->owner);
+  if (node->op == Op::Reverse) ir::walk(node, [&](Node* inner) { mark_plain(inner); });
   if (!node->is_buffer()) return;
   for (Node* write : writers_[node]) mark_plain(write);
 }
