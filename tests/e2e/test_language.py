@@ -62,6 +62,17 @@ PROGRAMS = {
         "array[1] int k = {1}; for (i in 1:k[1]) { k[1] = min(i + 1, 3); if (i == 2) continue; target += p[2] ^ i; }",
         lambda p: p[0] ** 2 + p[0] ** 3 + p[1] + p[1] ** 3,
     ),
+    "a loop that changes the container that it runs over": (
+        "",
+        "vector[3] v = p; for (x in v) { v[3] = x * v[3]; target += x; } "
+        "array[2] vector[3] a = {p, p}; for (w in a) { a[1, 1] = 0; a[2, 2] = 1; target += w[1] * w[2]; }",
+        lambda p: p[0] + p[1] + p.prod() + p[0] * p[1] + p[0],
+    ),
+    "an explicit derivative in rows that merge": (
+        "real f(real x, int k) { return k == 0 ? x : sin(f(x, k - 1)); }",
+        "for (i in 1:70) target += f(p[1 + i % 2], 2);",
+        lambda p: 35 * np.sin(np.sin(p[:2])).sum(),
+    ),
     "break and continue": (
         "",
         "for (i in 1:10) { if (i == 2) continue; if (p[3] * i > 5) break; target += p[1] ^ i; }",

@@ -111,7 +111,7 @@ class Lowering {
   Flow lower_for_each(const Stmt& statement);
   Flow lower_while(const Stmt& statement);
   Flow lower_for(const Stmt& statement);
-  Flow lower_body_or_stop(const Stmt& loop, Node* condition);
+  Flow lower_or_stop(Node* condition, const std::function<void()>& body);
   Flow lower_jump(const Stmt& statement);
   void lower_output(const Stmt& statement);
   void forget_assigned(std::span<const Stmt> statements);

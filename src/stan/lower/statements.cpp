@@ -148,16 +148,16 @@ Flow Lowering::lower_loop(const Stmt& statement, Node* count, const std::functio
   return inside.returns && frame().regions.back().running ? Flow::MayJump : Flow::Falls;
 }
 
-Flow Lowering::lower_body_or_stop(const Stmt& loop, Node* condition) {
+Flow Lowering::lower_or_stop(Node* condition, const std::function<void()>& body) {
   Node* again = frame().regions.back().again;
-  b.branch(
-      condition, [&] { lower_statements(loop.body); }, [&] { b.store(again, {}, b.integer(0)); });
+  b.branch(condition, body, [&] { b.store(again, {}, b.integer(0)); });
   return Flow::Falls;
 }
 
 Flow Lowering::lower_while(const Stmt& statement) {
-  return lower_loop(statement, b.integer(ir::kUnbounded),
-                    [&](Node*) { return lower_body_or_stop(statement, lower_condition(statement.exprs[0])); });
+  return lower_loop(statement, b.integer(ir::kUnbounded), [&](Node*) {
+    return lower_or_stop(lower_condition(statement.exprs[0]), [&] { lower_statements(statement.body); });
+  });
 }
 
 // Stan evaluates the upper bound before each iteration, which matters only if the body can change it.
@@ -171,18 +171,32 @@ Flow Lowering::lower_for(const Stmt& statement) {
     Node* position = b.add(index, first);
     Node* goes_on = moves ? b.op(Op::Le, {position, lower_int(bound)}) : nullptr;
     bind(statement.name, scalar_value(position));
-    return moves ? lower_body_or_stop(statement, goes_on) : lower_statements(statement.body);
+    const auto body = [&] { return lower_statements(statement.body); };
+    return moves ? lower_or_stop(goes_on, body) : body();
   });
 }
 
+// Stan reads each element when its turn comes, so it sees what the body has assigned.
 Flow Lowering::lower_for_each(const Stmt& statement) {
-  const Value container = freeze(lower(statement.exprs[0]));
-  const bool is_matrix = container.type.array_rank == 0 && container.type.shape == Shape::Matrix;
-  Node* rows = container.dims[0];
-  return lower_loop(statement, is_matrix ? b.mul(rows, container.dims[1]) : rows, [&](Node* k) {
-    const auto indices = is_matrix ? std::vector{b.op(Op::Rem, {k, rows}), b.op(Op::Div, {k, rows})} : std::vector{k};
-    bind(statement.name, element(b, container, indices));
+  const Expr& source = statement.exprs[0];
+  const bool changes = std::ranges::any_of(facts_.of(statement.body[0]).assigned,
+                                           [&](std::string_view name) { return mentions(source, name); });
+  const auto is_matrix = [](const Value& v) { return v.type.array_rank == 0 && v.type.shape == Shape::Matrix; };
+  const auto length = [&](const Value& v) { return is_matrix(v) ? b.mul(v.dims[0], v.dims[1]) : v.dims[0]; };
+  const auto visit = [&](const Value& container, Node* k) {
+    Node* rows = container.dims[0];
+    const auto indices =
+        is_matrix(container) ? std::vector{b.op(Op::Rem, {k, rows}), b.op(Op::Div, {k, rows})} : std::vector{k};
+    bind(statement.name, freeze(element(b, container, indices)));
     return lower_statements(statement.body);
+  };
+  if (!changes) {
+    const Value container = freeze(lower(source));
+    return lower_loop(statement, length(container), [&](Node* k) { return visit(container, k); });
+  }
+  return lower_loop(statement, b.integer(ir::kUnbounded), [&](Node* k) {
+    const Value container = lower(source);
+    return lower_or_stop(b.op(Op::Lt, {k, length(container)}), [&] { visit(container, k); });
   });
 }
 
