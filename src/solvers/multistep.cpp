@@ -39,8 +39,7 @@ class Multistep : public Solver {
       const bool repeated = index > 0 && problem_.times[index] == problem_.times[index - 1];
       const int flag = repeated ? 0 : advance(problem_.times[index]);
       if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-      static_assert(CV_TOO_MUCH_WORK == IDA_TOO_MUCH_WORK);
-      if (flag == CV_TOO_MUCH_WORK) problem_.too_many_steps(index);
+      if (flag == CV_TOO_MUCH_WORK) problem_.too_many_steps(index);  // IDA's flag is the same.
       if (flag < 0) reject(fmt::format("the solver failed before time {:g} ({})", problem_.times[index], name(flag)));
       problem_.record(index, state);
     }

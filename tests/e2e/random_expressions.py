@@ -236,7 +236,28 @@ class Expressions:
             (bulk / 2, lambda: code("max({})", "largest({})", vector())),
             (bulk, lambda: code("sum({})", "total({})", indexed(vector(), self.ragged(scope, size)))),
             (bulk, ragged_product),
+            (0.7, lambda: self.by_routine(scope, depth)),
             (bulk, lambda: indexed(vector(), self.index(scope, size))),
+        )
+
+    def dominant(self, scope, size):
+        return code("add_diag(sin({}), {})", "dominant({})", self.matrix(scope, size, size, 0), size + 1)
+
+    def by_routine(self, scope, depth):
+        """A real whose derivative is written out in the library, around a call to the host."""
+        size = min(self.sizes[:2]) if scope.repeats > 15 else self.sizes[1]
+        if scope.repeats * size**2 > 2 * self.budget:
+            return None
+        root = "solve_newton(system, [0]', {})[1]", "log1p_exp(sin({}))"
+        return self.choose(
+            (1, lambda: code("log_determinant({})", None, self.dominant(scope, size))),
+            (
+                1,
+                lambda: code(
+                    "sum({} \\ {})", "total(solve({}, {}))", self.dominant(scope, size), self.vector(scope, size, 0)
+                ),
+            ),
+            (1, lambda: code(*root, self.real(scope, depth - 1))),
         )
 
     def named(self, scope, wanted):

@@ -70,7 +70,7 @@ class Statements(Expressions):
     def __init__(self, random, sizes):
         super().__init__(random, sizes)
         self.numbers = itertools.count(1)
-        self.definitions = []
+        self.definitions = [Statement(Code("vector system(vector y, real a) { return exp(y) - 1 - exp(sin(a)); }", ""))]
         self.data_names = ()
 
     def fresh(self, type_, mutable=False):
@@ -230,12 +230,13 @@ class Statements(Expressions):
         return [*declarations, loop(index, start, bounds[1].name, body)], bounds
 
     def for_each(self, scope, depth):
-        source = self.recent([each for each in scope.of("vector", "reals", "ints") if not each.mutable])
+        source = self.recent([each for each in scope.of("vector", "reals", "ints")])
         if not source or scope.repeats * source.type.shape[0] > self.budget / 2:
             return None
         element = self.fresh(source.type._replace(kind="int", shape=()) if source.type.kind == "ints" else REAL)
         inner = replace(scope.plus(element), repeats=scope.repeats * source.type.shape[0], in_loop=True)
-        head = code("for ({} in {})", "for {} in {}:", element.name, source.name)
+        python = "for {0} in ({1}[k] for k in range({2})):"
+        head = code("for ({0} in {1})", python, element.name, source.name, source.type.shape[0])
         return [Statement(head, self.block(inner, depth - 1))], []
 
     def while_loop(self, scope, depth):
@@ -317,6 +318,7 @@ class Statements(Expressions):
                 (2, by_group),
                 (1, lambda: code("({} * {})", None, by_group(), datum())),
                 (2, product),
+                (0.5, lambda: self.real(Scope((Variable(by_group(), REAL),), scope.functions, rows), 2)),
                 (0.5, lambda: code("sin({} * {})", None, by_group(), datum())),
             )
 
@@ -386,7 +388,7 @@ class Statements(Expressions):
             (1.5 * scope.in_loop, lambda: self.fold(scope)),
             (0.4, lambda: self.unpacking(scope)),
             (5 * nests, lambda: self.for_loop(scope, depth)),
-            (0.5 * nests, lambda: self.for_each(scope, depth)),
+            (0.7 * nests, lambda: self.for_each(scope, depth)),
             (nests, lambda: self.while_loop(scope, depth)),
             (3 * nests, lambda: self.if_statement(scope, depth)),
             (1.2, lambda: self.jump(scope)),

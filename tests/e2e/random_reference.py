@@ -92,6 +92,27 @@ def normal(y, mu, sigma):
     return total(Real(-0.5) * square((y - mu) / sigma) - log(sigma) - Real(0.5 * math.log(2 * math.pi)))
 
 
+def values_of(x):
+    return np.vectorize(lambda element: element.value)(x)
+
+
+def dominant(matrix):
+    """A well-conditioned matrix."""
+    return sin(matrix) + real(np.eye(len(matrix)) * (len(matrix) + 1))
+
+
+def solve(matrix, vector):
+    """The second step, from a residual of zero, brings the derivative."""
+    inverse = real(np.linalg.inv(values_of(matrix)))
+    solution = real(values_of(inverse @ vector))
+    return solution + inverse @ (vector - matrix @ solution)
+
+
+def log_determinant(matrix):
+    values = values_of(matrix)
+    return Real(np.linalg.slogdet(values)[1]) + total(real(np.linalg.inv(values).T) * (matrix - real(values)))
+
+
 def array(*elements):
     return np.array(elements, dtype=object)
 
