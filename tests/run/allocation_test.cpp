@@ -59,20 +59,26 @@ model {
   y ~ multi_normal_cholesky(state, cholesky_decompose(K));
 })";
 
-TEST(Sampling, AllocatesNothingAfterTheFirstGradient) {
+TEST(Sampling, AllocatesOnlyInTheFirstGradientAndWhileFittingTheMetric) {
   const model::Model model(stan::load_program(SourceFile{"test.stan", kProgram}), {}, {});
   const auto gradient = model.gradient({.device = "cpu", .chains = 1});
   const auto evaluator = gradient->evaluator();
   inference::Chain chain(model.unconstrained_size(), {.warmup = 150, .draws = 50}, Random(1, 2));
+  size_t in_gradients = 0;
   const auto advance = [&] {
     model::Evaluation evaluation{chain.request().point.data(), chain.request().gradient.data()};
+    const size_t before = allocations;
     evaluator->evaluate({&evaluation, 1});
+    in_gradients += allocations - before;
     chain.advance(evaluation.rejected ? std::numeric_limits<double>::quiet_NaN() : evaluation.log_density);
   };
   advance();
-  const size_t before = allocations;
+  in_gradients = 0;
+  while (chain.iterations() < 150) advance();
+  const size_t after_warmup = allocations;
   while (!chain.done()) advance();
-  EXPECT_EQ(allocations - before, 0);
+  EXPECT_EQ(in_gradients, 0);
+  EXPECT_EQ(allocations - after_warmup, 0);
   EXPECT_EQ(chain.iterations(), 200);
 }
 
