@@ -38,6 +38,11 @@ CASES = [
     Case("logistic", ["logistic_glm", "logistic_loop"], 1_000_000, [100], 101),
     Case("multilevel", ["multilevel"], 1_000_000, [10, 5000, 200], 5214),
     Case("gp", ["gp"], 2048, [], 3),
+    Case("ordinal", ["ordinal"], 1_000_000, [10, 5, 5000], 10017),
+    Case("item_response", ["item_response"], 1_000_000, [200, 20000], 20400),
+    Case("mixture", ["mixture"], 1_000_000, [5], 14),
+    Case("categorical", ["categorical"], 1_000_000, [20, 5], 100),
+    Case("network", ["network"], 1_000_000, [20, 16], 353),
 ]
 
 
