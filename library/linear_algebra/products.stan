@@ -6,6 +6,12 @@ int is_small__(int n) { return higher_order__() || (is_constant__(n <= 12) && n 
 // A product with a side this short does too little arithmetic on each element for BLAS to gain anything.
 int is_thin__(int n) { return is_constant__(n <= 3) && n <= 3; }
 
+// Many rows times a small matrix. As loops, such a product joins the work on its rows, and is never stored.
+int is_tall__(int m, int inner, int n) {
+  int is_tall = m >= 4096 && n <= 16 && inner <= 64;
+  return is_constant__(is_tall) && is_tall;
+}
+
 matrix transposed_if__(matrix A, int transposed) { return transposed ? A' : A; }
 
 // op(A) op(B), where op transposes if the constant flag is 1.
@@ -13,7 +19,8 @@ matrix product__(matrix A, int transpose_a, matrix B, int transpose_b) {
   int m = dim__(A, 1 + transpose_a);
   int inner = dim__(A, 2 - transpose_a);
   int n = dim__(B, 2 - transpose_b);
-  if (is_thin__(m) || is_thin__(inner) || is_thin__(n) || is_small__(m) + is_small__(inner) + is_small__(n) >= 2) {
+  if (is_thin__(m) || is_thin__(inner) || is_thin__(n) || is_small__(m) + is_small__(inner) + is_small__(n) >= 2
+      || (!transpose_a && is_tall__(m, inner, n))) {
     return summed_product__(transposed_if__(A, transpose_a), transposed_if__(B, transpose_b));
   }
   return large_product__(A, transpose_a, B, transpose_b);

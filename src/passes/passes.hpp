@@ -46,6 +46,9 @@ bool recognize_sums(ir::Function& function);
 // Marks each loop whose iterations are independent as a map.
 void raise_loops(ir::Function& function);
 
+// Fills a tall matrix row by row, so that its loop can fuse with those that use the rows.
+bool interchange_loops(ir::Function& function, ir::Hoisting hoisting);
+
 // Joins maps over the same range that pass elements from one to the other, or read the same data.
 bool fuse_loops(ir::Function& function);
 
@@ -55,6 +58,10 @@ bool direct_sums(ir::Function& function, int target_argument);
 
 // Moves dear expressions of data and loop indices into tables, which `precompute` then fills.
 bool tabulate(ir::Function& function);
+
+// Computes a dear value of a long loop once for each level of the one integer of the data with which it varies, as in
+// lgamma(y[n] + phi) or log(sigma[g[n]]). Not for use before differentiation.
+bool tabulate_levels(ir::Function& function);
 
 using Executor = std::function<ir::Status(ir::Function&, ir::Environment&)>;
 // Runs the statements that depend on data alone, and makes their results data.

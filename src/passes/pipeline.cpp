@@ -85,6 +85,7 @@ class Pipeline {
       changed |= contract_buffers(function);
       raise_loops(function);
       if (round < kMaxRounds) {
+        changed |= interchange_loops(function, hoisting);
         changed |= fuse_loops(function);
         changed |= recognize_sums(function);
       }
@@ -128,6 +129,7 @@ class Pipeline {
       if (derivative->again) return;
       show(function, "differentiating");
       clean_up(function, ir::Hoisting::Speculative, "the last clean-up");
+      if (tabulate_levels(function)) clean_up(function, ir::Hoisting::Speculative, "tabulating levels");
     }
     raise_loops(function);
     if (options_.execute && split_recurrences(function))

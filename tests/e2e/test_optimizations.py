@@ -23,16 +23,20 @@ def simulate():
 
 
 def optimized(stanchion, model):
+    return optimized_program(stanchion, f"{HEAD} model {{ {model} }}", simulate(), 15)
+
+
+def optimized_program(stanchion, program, data, coordinates):
     """The gradient's IR, once its answers have matched those of unoptimised code."""
-    program, points = f"{HEAD} model {{ {model} }}", np.random.default_rng(2).normal(0, 0.5, (2, 15))
+    points = np.random.default_rng(2).normal(0, 0.5, (2, coordinates))
     stanchion.environment["STANCHION_OPTIMIZE"] = "0"
-    expected = stanchion.log_prob(program, simulate(), points)["points"]
+    expected = stanchion.log_prob(program, data, points)["points"]
     stanchion.environment["STANCHION_OPTIMIZE"] = "1"
-    for got, want in zip(stanchion.log_prob(program, simulate(), points)["points"], expected, strict=True):
+    for got, want in zip(stanchion.log_prob(program, data, points)["points"], expected, strict=True):
         assert got["lp"] == pytest.approx(want["lp"], rel=1e-12)
         assert got["gradient"] == pytest.approx(want["gradient"], rel=1e-10, abs=1e-10)
     stanchion.environment["STANCHION_DUMP"] = "ir"
-    inputs = stanchion.inputs(program, simulate())
+    inputs = stanchion.inputs(program, data)
     return stanchion.run("log-prob", *inputs, "--at", stanchion.write("none.json", []), "--device", "cpu").stderr
 
 
@@ -121,3 +125,33 @@ def test_one_decomposition_serves_values_and_vectors(stanchion):
     model = """matrix[10, 10] S = add_diag(crossprod(X[1:10]), exp(beta));
                target += square(eigenvectors_sym(S)[1]) * eigenvalues_sym(S);"""
     assert len(re.findall(r"routine.*eigen", optimized(stanchion, model))) == 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "g ~ neg_binomial_2_log(X * beta, s);",
+        "for (n in 1:N) target += lgamma(exp(a[g[n]]) + s) * (X[n] * beta);",
+    ],
+)
+def test_a_dear_term_of_few_levels_is_computed_once_for_each(stanchion, model):
+    ir = optimized(stanchion, model)
+    assert 'alloc real(4) name="levels"' in ir
+    assert "gamma" not in ir[ir.index(f"for({ROWS})") :].split("\n}")[0]
+
+
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        "matrix[N, 5] eta = X * B; for (n in 1:N) g[n] ~ categorical_logit(eta[n]');",
+        "y ~ normal(tanh(X * B) * B[1]', 1);",
+    ],
+)
+def test_a_tall_product_joins_the_loop_over_its_rows(stanchion, likelihood):
+    rng, rows = np.random.default_rng(1), 4100
+    program = f"""data {{ int N; matrix[N, 14] X; vector[N] y; array[N] int g; }}
+                  parameters {{ matrix[14, 5] B; }} model {{ {likelihood} }}"""
+    data = {"N": rows, "X": rng.normal(size=(rows, 14)), "y": rng.normal(size=rows), "g": rng.integers(1, 6, rows)}
+    ir = optimized_program(stanchion, program, data, 70)
+    assert ir.count(f"for({rows})") == 1
+    assert f"alloc real({rows}" not in ir

@@ -5,6 +5,7 @@
 #include "codegen/gpu/partition.hpp"
 #include "ir/analysis.hpp"
 #include "ir/builder.hpp"
+#include "ir/interchange.hpp"
 
 namespace stanchion::codegen::gpu {
 namespace {
@@ -26,30 +27,17 @@ bool is_fixed_loop(const Node* node) {
   return node->op == Op::For && node->args.size() == 1 && node->args[0]->op == Op::Const;
 }
 
-// The large map that ends the body of a short one, if only values come before it and the two can change places.
-Node* interchangeable(Node* outer) {
-  if (!is_fixed_loop(outer) || !outer->parallel || outer->blocks[0]->nodes.empty()) return nullptr;
-  const std::vector<Node*>& body = outer->blocks[0]->nodes;
-  Node* inner = body.back();
-  if (!is_fixed_loop(inner) || !inner->parallel ||
-      inner->args[0]->number < std::max(kLargeMap, 16 * outer->args[0]->number)) {
-    return nullptr;
-  }
-  const ir::Effects effects = ir::effects_of(outer);
-  const auto is_value = [&](const Node* node) {
-    return node == inner || node->is_pure() || (node->op == Op::Load && !effects.find(node->buffer())->written());
-  };
-  const auto stays_map = [&](const ir::BufferUse& use) {
-    return !use.written() || (!use.read && !use.stored) || ir::owned_dimension(use, inner);
-  };
-  return std::ranges::all_of(body, is_value) && std::ranges::all_of(effects.buffers, stays_map) ? inner : nullptr;
-}
-
 bool has_unplanned_buffer(const Node* branch) {
   return std::ranges::any_of(branch->blocks, [](const ir::Block* block) {
     return std::ranges::any_of(block->nodes,
                                [](const Node* node) { return node->is_buffer() && !ir::static_size(node); });
   });
+}
+
+bool fills_tiles(const Node* product) {
+  const int64_t rows = matrix_length(product, 0);
+  const int64_t columns = matrix_length(product, 1);
+  return std::min(rows, columns) >= kWorkers && rows * columns > kLargeMap;
 }
 
 // The routine "gemm" as maps, with a long dimension outermost.
@@ -116,7 +104,7 @@ class Flattener : public ir::Cloner {
       };
       b.loop((*this)(map->args[0]), iteration, nullptr, true);
     };
-    if (Node* inner = interchangeable(node)) {
+    if (Node* inner = ir::interchangeable_map(node, kLargeMap)) {
       const auto element = [&] {
         for (Node* value : node->blocks[0]->nodes) value == inner ? clone(*inner->blocks[0]) : clone(value);
       };
@@ -131,7 +119,7 @@ class Flattener : public ir::Cloner {
       lift(*node->blocks[0], b.op(Op::And, {condition, own}), copies);
       lift(*node->blocks[1], b.op(Op::And, {condition, b.op(Op::Not, {own})}), copies);
     } else if (!has_dense_ && ir::constant_int(condition) == 1 && dense_kind(node) == Dense::Kind::Gemm &&
-               ir::estimate_work(*b.function().module, node) > kLargeProduct) {
+               ir::estimate_work(*b.function().module, node) > kLargeProduct && !fills_tiles(node->args[0])) {
       b.span = node->span;
       write_product(b, (*this)(node->args));
     } else if (ir::constant_int(condition) == 1 || node->is_pure() || node->is_buffer()) {

@@ -7,7 +7,7 @@ namespace stanchion::codegen::gpu {
 
 // An equal function, in which a short loop around a large map is unrolled, a branch around one is moved inside each of
 // its statements, and of two perfectly nested maps the much longer is outside.
-// Unless the device has dense routines, a large matrix product becomes a map too.
+// Unless the device has dense routines, a large matrix product with a thin result becomes a map too.
 ir::Function flatten(const ir::Function& function, bool has_dense);
 
 }  // namespace stanchion::codegen::gpu
