@@ -7,10 +7,11 @@
 #include <utility>
 
 #include "base/debug.hpp"
-#include "base/error.hpp"
+#include "codegen/gpu/memory.hpp"
 #include "codegen/gpu/partition.hpp"
 #include "device/cpu_program.hpp"
 #include "device/driver.hpp"
+#include "device/fitting.hpp"
 #include "device/placement.hpp"
 #include "ir/analysis.hpp"
 #include "ir/text.hpp"
@@ -22,9 +23,9 @@ namespace gpu = codegen::gpu;
 
 class PlanRunner : public BatchProgram {
  public:
-  PlanRunner(std::unique_ptr<Queue> queue, gpu::Plan plan, size_t point_size, const DeviceInfo& device)
+  PlanRunner(std::unique_ptr<Queue> queue, gpu::Plan plan, size_t point_size)
       : plan_(std::move(plan)), queue_(std::move(queue)), point_size_(static_cast<int64_t>(point_size)) {
-    allocate(device);
+    allocate();
     const std::string code = queue_->prepare(plan_, memory_);
     if (dump_requested("kernels")) {
       for (const ir::Function* kernel : plan_.kernel_functions()) fmt::print(stderr, "{}", ir::to_string(*kernel));
@@ -36,8 +37,19 @@ class PlanRunner : public BatchProgram {
   }
 
   void run(std::span<BatchItem> items, ir::Environment& environment) override {
-    if (items.empty()) return;
-    if (std::ssize(items) > plan_.chains) throw InternalError("a batch is larger than its plan");
+    for (size_t first = 0; first < items.size(); first += plan_.chains) {
+      run_together(items.subspan(first, std::min<size_t>(plan_.chains, items.size() - first)), environment);
+    }
+  }
+
+  Explanation explain(std::span<BatchItem> timed, ir::Environment& environment) override {
+    if (timed.empty()) return explain_plan(plan_, {});
+    return explain_plan(plan_,
+                        profile(timed.first(std::min<size_t>(timed.size(), plan_.chains)), plan_.chains, environment));
+  }
+
+ private:
+  void run_together(std::span<BatchItem> items, ir::Environment& environment) {
     const size_t width = std::ranges::lower_bound(widths_, std::ssize(items)) - widths_.begin();
     if (std::exchange(profiles_, false)) {
       const std::vector<double> seconds = profile(items, widths_[width], environment);
@@ -54,23 +66,16 @@ class PlanRunner : public BatchProgram {
         queue_->wait();
       }
     }
+    for_each_coordinate(gpu::kOutput, std::ssize(items), [&](int chain) {
+      return [gradient = items[chain].gradient](int64_t k, double value) { gradient[k] = value; };
+    });
     for (int chain = 0; chain < std::ssize(items); ++chain) {
       BatchItem& item = items[chain];
-      const double* output = &host(gpu::kOutput, 0, chain);
-      const int lanes = plan_.storages[gpu::kOutput].lanes;
-      for (int64_t k = 0; k < point_size_; ++k) item.gradient[k] = output[k * lanes];
       item.log_density = word(gpu::kLogDensity, chain);
       note_status(item, chain);
     }
   }
 
-  Explanation explain(std::span<BatchItem> timed, ir::Environment& environment) override {
-    if (timed.empty()) return explain_plan(plan_, {});
-    return explain_plan(plan_,
-                        profile(timed.first(std::min<size_t>(timed.size(), plan_.chains)), plan_.chains, environment));
-  }
-
- private:
   // A host segment, or the device steps between two.
   struct Stage {
     std::vector<std::function<void()>> replays;  // For each width.
@@ -80,18 +85,13 @@ class PlanRunner : public BatchProgram {
     std::vector<void*> arguments;
   };
 
-  void allocate(const DeviceInfo& device) {
-    size_t total = 0;
-    for (const gpu::Storage& storage : plan_.storages) total += storage.bytes(plan_.chains);
-    if (total > device.memory) {
-      throw Error(fmt::format("{} chains of this model need {} MiB on the device {}, which has {} MiB", plan_.chains,
-                              total >> 20, device.id, device.memory >> 20));
-    }
+  void allocate() {
+    const gpu::Allocations allocations(plan_);
+    std::vector<void*> blocks;
+    for (const size_t bytes : allocations.bytes) queue_->clear(blocks.emplace_back(queue_->allocate(bytes)), bytes);
     for (const gpu::Storage& storage : plan_.storages) {
-      const size_t bytes = storage.bytes(plan_.chains);
-      void* memory = memory_.emplace_back(queue_->allocate(std::max<size_t>(bytes, 8)));
-      if (bytes == 0) continue;
-      storage.contents ? queue_->upload(memory, storage.contents->bytes(), bytes) : queue_->clear(memory, bytes);
+      void* memory = memory_.emplace_back(blocks[allocations.of_storage[memory_.size()]]);
+      if (storage.contents && storage.size > 0) queue_->upload(memory, storage.contents->bytes(), storage.bytes(1));
     }
     queue_->wait();
 
@@ -158,16 +158,28 @@ class PlanRunner : public BatchProgram {
 
   double& word(gpu::OutputWord which, int chain) { return host(gpu::kOutput, point_size_ + which, chain); }
 
+  // In blocks, so that memory in which chains lie side by side comes into the cache once for all of them.
+  void for_each_coordinate(int storage, int64_t chains, const auto& visitor_for_chain) {
+    constexpr int64_t kBlock = 256;
+    const int lanes = plan_.storages[storage].lanes;
+    for (int64_t first = 0; first < point_size_; first += kBlock) {
+      const int64_t end = std::min(point_size_, first + kBlock);
+      for (int chain = 0; chain < chains; ++chain) {
+        double* values = &host(storage, 0, chain);
+        const auto visit = visitor_for_chain(chain);
+        for (int64_t k = first; k < end; ++k) visit(k, values[k * lanes]);
+      }
+    }
+  }
+
   void begin(std::span<BatchItem> items, int width) {
     const int slots = (width + plan_.lanes - 1) / plan_.lanes * plan_.lanes;
     if (has_host_segment()) std::memset(mirrors_[gpu::kOutput], 0, plan_.storages[gpu::kOutput].bytes(slots));
-    for (int chain = 0; chain < slots; ++chain) {
+    for_each_coordinate(gpu::kPoint, slots, [&](int chain) {
       // A spare slot repeats the first point, so that it ends as surely as that does.
       const double* point = items[chain < std::ssize(items) ? chain : 0].point;
-      double* target = &host(gpu::kPoint, 0, chain);
-      const int lanes = plan_.storages[gpu::kPoint].lanes;
-      for (int64_t k = 0; k < point_size_; ++k) target[k * lanes] = point[k];
-    }
+      return [point](int64_t k, double& value) { value = point[k]; };
+    });
     for (BatchItem& item : items) item.status = ir::Status::Ok;
     slots_ = slots;
   }
@@ -241,8 +253,8 @@ std::unique_ptr<BatchProgram> compile_for_device(const ir::Function& gradient, s
   bool has_dense = false;
   ir::walk(*gradient.body, [&](const ir::Node* node) { has_dense = has_dense || gpu::dense_kind(node); });
   const gpu::Target target{max_chains, queue->units(), has_dense && queue->load_dense(), require_device};
-  gpu::Plan plan = gpu::schedule(gradient, static_cast<int64_t>(point_size), target);
-  return std::make_unique<PlanRunner>(std::move(queue), std::move(plan), point_size, found.info);
+  gpu::Plan plan = fit_plan(gradient, static_cast<int64_t>(point_size), target, found, *queue);
+  return std::make_unique<PlanRunner>(std::move(queue), std::move(plan), point_size);
 }
 
 }  // namespace stanchion::device

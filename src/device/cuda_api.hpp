@@ -25,6 +25,7 @@ struct CudaApi {
   STANCHION_ENTRY(library, int, cuDeviceTotalMem_v2, size_t*, int);
   STANCHION_ENTRY(library, int, cuDevicePrimaryCtxRetain, void**, int);
   STANCHION_ENTRY(library, int, cuCtxSetCurrent, void*);
+  STANCHION_ENTRY(library, int, cuMemGetInfo_v2, size_t*, size_t*);
   STANCHION_ENTRY(library, int, cuMemAlloc_v2, void**, size_t);
   STANCHION_ENTRY(library, int, cuMemFree_v2, void*);
   STANCHION_ENTRY(library, int, cuMemAllocHost_v2, void**, size_t);

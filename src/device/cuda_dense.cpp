@@ -17,6 +17,7 @@ using codegen::gpu::Plan;
 
 constexpr int kMostStreams = 8;
 constexpr size_t kBlasWorkspace = size_t{32} << 20;
+constexpr int kBand = 512;
 constexpr int kLeaf = 32;  // The diagonal blocks that are inverted by substitution.
 
 // As cublas_api.h numbers them.
@@ -42,6 +43,12 @@ std::optional<SharedLibrary> load_solver() { return load_newest("libcusolver", {
 
 void check(int status, std::string_view routine) {
   if (status != 0) throw Error(fmt::format("{} failed on the device with status {}", routine, status));
+}
+
+// Elements for the inverse of the factor, and for the products that build it.
+size_t inverse_workspace(const Dense& step) {
+  const size_t n = step.operands[0].rows;
+  return step.kind == Dense::Kind::CholeskyInverse ? n * n + n * n / 2 : 0;
 }
 
 struct Libraries {
@@ -145,8 +152,7 @@ class LibraryDense : public CudaDense {
       check(lib_.cusolverDnDpotrf_bufferSize(workers_[0].solver, kLower, n, address(step.operands[0], 0), n, &elements),
             "cusolverDnDpotrf_bufferSize");
     }
-    const size_t square = static_cast<size_t>(n) * n;
-    return step.kind == Dense::Kind::CholeskyInverse ? square + square / 2 : elements;
+    return elements + inverse_workspace(step);
   }
 
   void* upload(const void* host, size_t bytes) {
@@ -202,9 +208,17 @@ class LibraryDense : public CudaDense {
         // With W the inverse of the factor, the result is W' W. cuSOLVER's potri is several times slower.
         invert_diagonal_blocks(step, chain);
         join_inverses(worker, at(0), out.rows);
-        return check(lib_.cublasDsyrk_v2(worker.blas, kLower, kTransposed, out.rows, out.rows, &kOne, worker.workspace,
-                                         out.rows, &kZero, at(0), out.rows),
-                     "cublasDsyrk");
+        return multiply_inverse(worker, at(0), out.rows);
+    }
+  }
+
+  // W' W by bands of rows, which skips most of the zeros. The last band is the only one that reaches every column.
+  void multiply_inverse(const Worker& worker, double* result, int n) const {
+    for (int end = n; end > 0; end -= kBand) {
+      const int first = std::max(end - kBand, 0);
+      check(lib_.cublasDsyrk_v2(worker.blas, kLower, kTransposed, end, end - first, &kOne, worker.workspace + first, n,
+                                end == n ? &kZero : &kOne, result, n),
+            "cublasDsyrk");
     }
   }
 
@@ -266,7 +280,17 @@ class LibraryDense : public CudaDense {
 
 }  // namespace
 
-bool CudaDense::available() { return load_blas() && load_solver(); }
+bool CudaDense::available() { return environment("STANCHION_CUBLAS") != "0" && load_blas() && load_solver(); }
+
+size_t CudaDense::working_bytes(const Plan& plan) {
+  // Each of the two libraries keeps a workspace for every stream.
+  size_t most = 0;
+  for (const auto& step : plan.steps) {
+    const auto* dense = std::get_if<Dense>(&step);
+    if (dense) most = std::max(most, 2 * kBlasWorkspace + 8 * inverse_workspace(*dense));
+  }
+  return most * std::min(plan.chains, kMostStreams);
+}
 
 std::unique_ptr<CudaDense> CudaDense::load(CudaContext& context, void* stream) {
   if (!available()) return nullptr;

@@ -12,6 +12,8 @@ class CudaDense {
   // Null if a library is missing. The steps take their place among the commands of `stream`.
   static std::unique_ptr<CudaDense> load(CudaContext& context, void* stream);
 
+  static size_t working_bytes(const codegen::gpu::Plan& plan);
+
   virtual ~CudaDense() = default;
   virtual void prepare(const codegen::gpu::Plan& plan, std::span<void* const> memory) = 0;
   virtual void run(const codegen::gpu::Dense& step, int chains) = 0;

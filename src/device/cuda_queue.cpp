@@ -44,6 +44,15 @@ class CudaQueue : public Queue {
     return dense_ != nullptr;
   }
 
+  Room room() const override {
+    size_t free = 0;
+    size_t total = 0;
+    api_.check(api_.cuMemGetInfo_v2(&free, &total), "measure its free memory");
+    return {free, free};
+  }
+
+  size_t working_bytes(const Plan& plan) const override { return CudaDense::working_bytes(plan); }
+
   void* allocate(size_t bytes) override { return context_.allocate(bytes); }
 
   void* allocate_pinned(size_t bytes) override {
@@ -84,7 +93,8 @@ class CudaQueue : public Queue {
 
   void launch(const Kernel& kernel, int lane_sets) override {
     Entry& entry = entries_.at(&kernel);
-    api_.check(api_.cuLaunchKernel(entry.function, kernel.groups, lane_sets, 1, group_size_, 1, 1, 0, stream_,
+    const std::array<int, 2> grid = kernel.grid(lane_sets);
+    api_.check(api_.cuLaunchKernel(entry.function, grid[0], grid[1], 1, group_size_, 1, 1, 0, stream_,
                                    entry.arguments.data(), nullptr),
                "launch a kernel");
   }

@@ -15,6 +15,12 @@
 
 namespace stanchion::device {
 
+// In bytes.
+struct Room {
+  size_t free = 0;
+  size_t largest_buffer = 0;
+};
+
 // One device, with the memory and code of one plan. Commands run in order, and may return before they are done.
 class Queue {
  public:
@@ -23,6 +29,10 @@ class Queue {
   virtual int units() const = 0;
   // Loads the libraries for Dense steps, if the device has them.
   virtual bool load_dense() { return false; }
+
+  // What a plan's Dense steps take beyond its storages.
+  virtual size_t working_bytes(const codegen::gpu::Plan&) const { return 0; }
+  virtual Room room() const = 0;
 
   // Both last as long as the queue.
   virtual void* allocate(size_t bytes) = 0;

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "codegen/cpu/abi.hpp"
 #include "codegen/cpu/memory_plan.hpp"
+#include "codegen/gpu/memory.hpp"
 #include "codegen/gpu/plan.hpp"
 #include "codegen/gpu/shapes.hpp"
 #include "device/cpu_program.hpp"
@@ -176,7 +177,18 @@ Explanation explain_on_cpu(const ir::Function& gradient, size_t point_size, cons
 
 Explanation explain_plan(const gpu::Plan& plan, std::span<const double> seconds) {
   Explanation result{.chains = plan.chains};
-  for (const gpu::Step& planned : plan.steps) {
+  std::map<const ir::Function*, size_t> launched;
+  for (size_t k = 0; k < plan.steps.size(); ++k) {
+    const gpu::Step& planned = plan.steps[k];
+    // The launches of one kernel, as for the blocks of a factorisation, count as one step.
+    if (const auto* kernel = std::get_if<gpu::Kernel>(&planned)) {
+      const auto [entry, is_first] = launched.try_emplace(kernel->function.get(), result.steps.size());
+      if (!is_first) {
+        std::optional<double>& total = result.steps[entry->second].seconds;
+        if (total) *total += seconds[k];
+        continue;
+      }
+    }
     Step& step = result.steps.emplace_back(Step{plan.describe(planned)});
     const auto note = [&](const Node* node) { add_source(step, node); };
     if (const auto* kernel = std::get_if<gpu::Kernel>(&planned)) {
@@ -189,11 +201,12 @@ Explanation explain_plan(const gpu::Plan& plan, std::span<const double> seconds)
       step.what = "host, in a segment that stays there as " + why_on_host(*segment->function);
       ir::walk(*segment->function->body, note);
     }
-    if (!seconds.empty()) step.seconds = seconds[result.steps.size() - 1];
+    if (!seconds.empty()) step.seconds = seconds[k];
   }
+  result.working_bytes = gpu::Allocations(plan).total();
   for (const gpu::Storage& storage : plan.storages) {
     result.buffers.push_back({storage.name, storage.bytes(plan.chains), storage.contents != nullptr});
-    if (!storage.contents) result.working_bytes += storage.bytes(plan.chains);
+    if (storage.contents) result.working_bytes -= storage.bytes(plan.chains);
   }
   return result;
 }

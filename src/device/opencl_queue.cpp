@@ -102,6 +102,11 @@ class OpenClQueue : public Queue {
 
   int units() const override { return static_cast<int>(api_->ask<unsigned>(device_, kUnits)); }
 
+  // OpenCL does not tell how much other programs have taken.
+  Room room() const override {
+    return {api_->ask<uint64_t>(device_, kMemory), api_->ask<uint64_t>(device_, kLargestBuffer)};
+  }
+
   void* allocate(size_t bytes) override { return buffer(kReadWrite, bytes); }
 
   void* allocate_pinned(size_t bytes) override {
@@ -142,7 +147,8 @@ class OpenClQueue : public Queue {
 
   void launch(const Kernel& kernel, int lane_sets) override {
     const std::array<size_t, 2> group{group_size_, 1};
-    const std::array<size_t, 2> grid{group_size_ * kernel.groups, static_cast<size_t>(lane_sets)};
+    const std::array<int, 2> groups = kernel.grid(lane_sets);
+    const std::array<size_t, 2> grid{group_size_ * groups[0], static_cast<size_t>(groups[1])};
     check(api_->clEnqueueNDRangeKernel(queue_, kernels_.at(&kernel), 2, nullptr, grid.data(), group.data(), 0, nullptr,
                                        nullptr),
           "launch a kernel");

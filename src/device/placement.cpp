@@ -25,6 +25,8 @@ constexpr double kCoreMapWork = 1e10;
 constexpr double kCoreSerialWork = 3e9;
 constexpr double kCoreDenseWork = 4e10;
 constexpr double kCoreBytes = 1.5e10;
+constexpr double kWorthOfSpareCore = 0.6;
+constexpr double kLeastSharedSeconds = 1e-5;
 
 constexpr double kFastestFlops = 3e13;
 constexpr double kDeviceBytes = 5e11;
@@ -33,6 +35,7 @@ constexpr double kThreadWork = 2e8;
 constexpr double kLaunchSeconds = 4e-6;
 constexpr double kRoundTripSeconds = 2.5e-5;
 constexpr double kDenseSecondsPerRow = 5e-7;
+constexpr double kWithoutLibrary = 2;
 constexpr double kStartSeconds = 1.5;
 
 // Of one part, for one chain.
@@ -66,10 +69,13 @@ class CostModel {
       : function_(gradient), chains_(chains), evaluations_(evaluations) {}
 
   double on_cpu() const {
+    // Spare cores share a chain's long maps.
+    const double cores = 1 + kWorthOfSpareCore * std::max(core_count() / chains_ - 1, 0.0);
     double seconds = 0;
     for (ir::Node* statement : function_.body->nodes) {
       const gpu::Part part{Kind::Host, {statement}};
-      seconds += core_seconds(part, load_of(*function_.module, part));
+      const double alone = core_seconds(part, load_of(*function_.module, part));
+      seconds += statement->parallel ? std::max(alone / cores, std::min(alone, kLeastSharedSeconds)) : alone;
     }
     return evaluations_ * seconds * std::ceil(chains_ / core_count());
   }
@@ -80,14 +86,14 @@ class CostModel {
     const ir::Function flat = gpu::flatten(function_, dense);
     for (const gpu::Part& part : gpu::partition(flat, {.dense = dense})) {
       const Load load = load_of(*function_.module, part);
-      seconds += part_seconds(part, load, flops);
+      seconds += part_seconds(part, load, flops, dense);
       uploaded = std::max(uploaded, load.data_bytes);
     }
     return kStartSeconds + uploaded / kBusBytes + evaluations_ * seconds;
   }
 
  private:
-  double part_seconds(const gpu::Part& part, const Load& load, double flops) const {
+  double part_seconds(const gpu::Part& part, const Load& load, double flops, bool dense) const {
     const double streamed = (load.data_bytes * std::ceil(chains_ / gpu::kMaxLanes) + load.own_bytes * chains_);
     const double busy =
         std::max(load.work * chains_ / flops, std::min(streamed, 8 * load.work * chains_) / kDeviceBytes);
@@ -98,7 +104,8 @@ class CostModel {
         return kRoundTripSeconds + chains_ * (core_seconds(part, load) + load.own_bytes / kBusBytes);
       case Kind::Leader: return load.work / kThreadWork;
       case Kind::Team: return kLaunchSeconds / 2 + load.work / gpu::kWorkers / kThreadWork;
-      case Kind::Dense: return 4 * kLaunchSeconds + busy + kDenseSecondsPerRow * std::cbrt(load.work);
+      case Kind::Dense:
+        return 4 * kLaunchSeconds + (dense ? 1 : kWithoutLibrary) * (busy + kDenseSecondsPerRow * std::cbrt(load.work));
       case Kind::Map: break;
     }
     // One row's work may be shared by a group's workers at best.

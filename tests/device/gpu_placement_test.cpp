@@ -131,12 +131,32 @@ TEST_F(GpuPlacement, DenseRoutinesRunBetweenKernels) {
       %s = load(%v, %j) %t = load(%wide, 1, %j) %u = load(%tall, %j, 2) %st = fma(%s, %t, %u) accumulate(%lp, %st)
       %k = for(109) parallel { %w = load(%a, %k, %j) %ws = mul(%w, %s) accumulate(%g, %k, %ws) }
     })");
+  EXPECT_LACKS(steps(), "segment");
   Points at = points(3);
   at[1][70] = -100;
   const auto program = compile(3);
   const auto results = expect_agreement(*program, at);
   EXPECT_EQ(results[1].status, ir::Status::Rejected);
   EXPECT_EQ(run(*program, {at[2]})[0], results[2]);
+}
+
+TEST_F(GpuPlacement, AnInverseOfSeveralBandsAndSolvesFromTheRight) {
+  add_reals({40, 270});
+  define(270, R"(
+    %x = data real(40, 270)
+    %a = alloc real(270, 270) %info = alloc int() %wide = alloc real(40, 270)
+    routine(%a, %x, %x, 1, 0) name=gemm number=1
+    %i = for(270) parallel { %d = load(%p, %i) %e = add(%d, 9.0) accumulate(%a, %i, %i, %e) }
+    routine(%wide, %x, %a, 0, 1) name=gemm number=1
+    routine(%a, %info) name=cholesky number=2
+    routine(%wide, %a, 1, 1) name=triangular_solve number=1
+    routine(%a) name=cholesky_inverse number=1
+    %j = for(270) parallel {
+      %t = load(%wide, 39, %j)
+      %k = for(270) parallel { %w = load(%a, %k, %j) %wt = mul(%w, %t) accumulate(%g, %k, %wt) }
+    })");
+  EXPECT_LACKS(steps(), "segment");
+  expect_agreement(1);
 }
 
 TEST_F(GpuPlacement, ProductsNeedNoLibrary) {

@@ -262,7 +262,8 @@ class MapKernel {
     w.finish(fmt::format("{} rows{}", rows_,
                          !wide_parts_.empty() ? ", a group each"
                          : !tile_.empty()     ? " in tiles"
-                                              : ""));
+                                              : ""),
+             ir::estimate_work(context_.module, map_));
   }
 
   Context& context_;

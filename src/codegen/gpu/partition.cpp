@@ -54,7 +54,7 @@ const Node* map_over_many_rows(Node* statement) {
 
 Kind first_choice(const ir::Module& module, Node* statement, const Target& target) {
   const double work = ir::estimate_work(module, statement);
-  if (target.dense && dense_kind(statement)) {
+  if (dense_kind(statement)) {
     const auto large = [](const Node* operand) { return operand->is_buffer() && capacity_of(operand) > kSmallBuffer; };
     if (work > kSmallWork || std::ranges::any_of(statement->args, large)) return Kind::Dense;
   }

@@ -38,7 +38,9 @@ std::vector<const Kernel*> Plan::kernels() const {
 
 std::vector<const ir::Function*> Plan::kernel_functions() const {
   std::vector<const ir::Function*> functions;
-  for (const Kernel* kernel : kernels()) functions.push_back(kernel->function.get());
+  for (const Kernel* kernel : kernels()) {
+    if (std::ranges::count(functions, kernel->function.get()) == 0) functions.push_back(kernel->function.get());
+  }
   return functions;
 }
 

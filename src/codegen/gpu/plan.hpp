@@ -1,6 +1,7 @@
 // A gradient function as steps for a GPU, with all the memory that they use. docs/gpu.md explains the schedule.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <variant>
@@ -18,11 +19,11 @@ inline constexpr int kMaxLanes = 4;
 struct Target {
   int chains = 1;               // The largest batch.
   int units = 1;                // Multiprocessors.
-  bool dense = false;           // The device runs Dense steps.
+  bool dense = false;           // The device has a library for Dense steps.
   bool require_device = false;  // No loop over many independent rows may stay on the host.
 };
 
-// One allocation on the device.
+// An array on the device.
 struct Storage {
   std::string name;
   ir::Type type = ir::Type::Real;
@@ -41,12 +42,18 @@ inline constexpr int kPoint = 0;
 inline constexpr int kOutput = 1;
 enum OutputWord : uint8_t { kLogDensity, kRejected, kStopped, kOutputWords };
 
-// Runs `groups` groups along axis 0 for each set of Plan::lanes chains along axis 1.
+// Runs `groups` groups along `group_axis` for each set of Plan::lanes chains along the other axis.
 struct Kernel {
-  std::unique_ptr<ir::Function> function;
-  std::vector<int> storages;  // Its arguments.
+  std::shared_ptr<ir::Function> function;  // Several steps may run the same.
+  std::vector<int> storages;               // Its arguments.
   int groups = 1;
+  int group_axis = 0;
+  double work = 0;  // For one chain, roughly, if it is large.
   std::string purpose;
+
+  std::array<int, 2> grid(int lane_sets) const {
+    return group_axis == 0 ? std::array{groups, lane_sets} : std::array{lane_sets, groups};
+  }
 };
 
 // A column-major matrix in a storage.

@@ -2,6 +2,7 @@
 #include <bit>
 #include <set>
 
+#include "codegen/gpu/dense.hpp"
 #include "codegen/gpu/flatten.hpp"
 #include "codegen/gpu/host_segment.hpp"
 #include "codegen/gpu/map_kernel.hpp"
@@ -94,6 +95,11 @@ Dense make_dense(const Layout& layout, const Node* routine) {
   return dense;
 }
 
+void add_dense(Context& context, Dense routine) {
+  if (!context.target.dense) return add_dense_kernels(context, routine);
+  context.plan.steps.emplace_back(std::move(routine));
+}
+
 // The parts from the first that make one step.
 std::span<const Part> next_run(std::span<const Part> parts) {
   const auto in_team = [](const Part& part) { return part.kind == Kind::Leader || part.kind == Kind::Team; };
@@ -132,7 +138,7 @@ Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& ta
     switch (first.kind) {
       case Kind::Host: plan.steps.emplace_back(make_host_segment(context, first.statements)); break;
       case Kind::Map: add_map_kernel(context, first.statements[0]); break;
-      case Kind::Dense: plan.steps.emplace_back(make_dense(layout, first.statements[0])); break;
+      case Kind::Dense: add_dense(context, make_dense(layout, first.statements[0])); break;
       default: add_team_kernel(context, run);
     }
   }

@@ -5,22 +5,30 @@
 #include "base/error.hpp"
 
 namespace stanchion::codegen::gpu {
+namespace {
+
+constexpr int kLongestSecondAxis = 65535;
+
+}  // namespace
 
 KernelWriter::KernelWriter(Context& context, int groups)
     : context(context),
-      kernel_{.function = std::make_unique<ir::Function>(context.module,
+      kernel_{.function = std::make_shared<ir::Function>(context.module,
                                                          "kernel_" + std::to_string(context.plan.kernels().size())),
-              .groups = groups},
+              .groups = groups,
+              // Groups start in the order of axis 0. So all chains read the same rows at the same time, from the cache.
+              .group_axis = context.plan.chains > context.plan.lanes && groups <= kLongestSecondAxis ? 1 : 0},
       b(*kernel_.function, ir::Hoisting::None),
       groups(groups),
       lanes(context.plan.lanes),
       thread(identifier(Op::ThreadId, 0, context.plan.group_size())),
       worker(b.op(Op::Div, {thread, integer(lanes)})),
       lane(b.op(Op::Rem, {thread, integer(lanes)})),
-      group(identifier(Op::GroupId, 0, groups)),
-      lane_set(identifier(Op::GroupId, 1, context.plan.chains / lanes)) {}
+      group(identifier(Op::GroupId, kernel_.group_axis, groups)),
+      lane_set(identifier(Op::GroupId, 1 - kernel_.group_axis, context.plan.chains / lanes)) {}
 
-void KernelWriter::finish(std::string purpose) {
+void KernelWriter::finish(std::string purpose, double work) {
+  kernel_.work = work;
   kernel_.purpose = std::move(purpose);
   if (!kernel_.storages.empty()) context.plan.steps.emplace_back(std::move(kernel_));
 }

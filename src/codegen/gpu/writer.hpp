@@ -33,7 +33,7 @@ class KernelWriter {
  public:
   KernelWriter(Context& context, int groups);
   // Appends the kernel to the plan.
-  void finish(std::string purpose);
+  void finish(std::string purpose, double work = 0);
 
   View storage(int number, Node* for_lane);
   View storage(int number) { return storage(number, lane); }
