@@ -42,8 +42,8 @@ int64_t unrolled_size(const ir::Block& block);
 // A private array stays in registers only if all its indices are constants.
 bool should_unroll(const ir::Node* loop, int64_t count) {
   constexpr int64_t kMostTrips = 256;
-  constexpr int64_t kBudget = 64;
-  constexpr int64_t kBudgetForRegisters = 4096;
+  constexpr int64_t kBudget = 400;
+  constexpr int64_t kBudgetForRegisters = 12000;
   if (count > kMostTrips) return false;
   bool indexes_private_array = false;
   ir::walk(*loop->blocks[0], [&](const ir::Node* node) {
