@@ -61,7 +61,8 @@ std::vector<double> weigh(std::vector<double> log_ratios, Console& console) {
   if (highest - lowest < 1e-3) {
     console.message("The approximation matches the posterior at every draw.");
   } else if (const double limit = inference::largest_good_pareto_k(count); pareto_k <= limit) {
-    console.message(fmt::format("Pareto k is {:.2f}, which is good, though it cannot see regions that no draw reached.", pareto_k));
+    console.message(
+        fmt::format("Pareto k is {:.2f}, which is good, though it cannot see regions that no draw reached.", pareto_k));
   } else {
     console.message(
         fmt::format("Warning: Pareto k is {:.2f}, above {:.2f}, so the approximation is poor.\n"

@@ -230,7 +230,7 @@ class Statements(Expressions):
         return [*declarations, loop(index, start, bounds[1].name, body)], bounds
 
     def for_each(self, scope, depth):
-        source = self.recent([each for each in scope.of("vector", "reals", "ints")])
+        source = self.recent(list(scope.of("vector", "reals", "ints")))
         if not source or scope.repeats * source.type.shape[0] > self.budget / 2:
             return None
         element = self.fresh(source.type._replace(kind="int", shape=()) if source.type.kind == "ints" else REAL)

@@ -117,7 +117,8 @@ def test_a_factorisation_leaves_the_loop_that_repeats_it(stanchion):
 
 
 def test_an_array_is_laid_out_along_its_long_loop(stanchion):
-    model = "matrix[3, N] m; for (n in 1:N) m[:, n] = exp(a[1:3] * y[n]); target += dot_product(m[1], reverse(m[2] + m[3]));"
+    model = """matrix[3, N] m; for (n in 1:N) m[:, n] = exp(a[1:3] * y[n]);
+               target += dot_product(m[1], reverse(m[2] + m[3]));"""
     assert f"alloc real({ROWS}, 3)" in optimized(stanchion, model)
 
 
