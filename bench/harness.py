@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 BINARY = Path(os.environ.get("STANCHION_BINARY", Path(__file__).parents[1] / "build/release/stanchion"))
 
 
@@ -81,5 +83,16 @@ def difference(got: dict[str, Any], want: dict[str, Any]) -> float:
 
 
 def write_json(path: Path, data: dict[str, Any]) -> Path:
-    path.write_text(json.dumps(data, default=lambda array: array.tolist()))
+    """Writes long arrays in pieces, so as not to hold their text."""
+    with path.open("w") as file:
+        for position, (name, value) in enumerate(data.items()):
+            file.write(f'{"," if position else "{"}"{name}":')
+            array = np.asarray(value)
+            if array.ndim == 0:
+                file.write(str(value))
+                continue
+            for start in range(0, len(array), 10_000):
+                file.write(("," if start else "[") + json.dumps(array[start : start + 10_000].tolist())[1:-1])
+            file.write("]")
+        file.write("}")
     return path

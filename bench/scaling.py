@@ -5,27 +5,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import BINARY, fixed_points, log_prob, measure
+from harness import BINARY, fixed_points, log_prob, measure, write_json
 from models.make_data import multilevel
 
 MODEL = Path(__file__).with_name("models") / "multilevel.stan"
 COLUMNS, GROUPS = 4, (500, 20)
-
-
-def write_data(path: Path, rows: int) -> int:
-    """Writes in pieces, so as not to hold the text. Returns the binary size of the data."""
-    data = multilevel(np.random.default_rng(1), rows, COLUMNS, *GROUPS)
-    with path.open("w") as file:
-        for position, (name, value) in enumerate(data.items()):
-            file.write(f'{"," if position else "{"}"{name}":')
-            if np.ndim(value) == 0:
-                file.write(str(value))
-                continue
-            for start in range(0, rows, 100_000):
-                file.write(("," if start else "[") + json.dumps(value[start : start + 100_000].tolist())[1:-1])
-            file.write("]")
-        file.write("}")
-    return rows * (8 * COLUMNS + 3 * 4)
 
 
 def compile_seconds(data: Path, folder: Path) -> float:
@@ -46,7 +30,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for rows in (10_000, 100_000, 1_000_000, 10_000_000):
-            size = write_data(folder / "data.json", rows)
+            write_json(folder / "data.json", multilevel(np.random.default_rng(1), rows, COLUMNS, *GROUPS))
+            size = rows * (8 * COLUMNS + 3 * 4)
             first = log_prob(MODEL, folder / "data.json", points)
             runs = [log_prob(MODEL, folder / "data.json", points, "--time", threads=threads) for threads in (1, 2)]
             times = " | ".join(f"{1000 * json.loads(run.stdout)['gradient_seconds']:.3g}" for run in runs)

@@ -129,6 +129,8 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+void set_default_environment(const char* name, const char* value) { setenv(name, value, 0); }
+
 std::filesystem::path cache_directory() {
   if (const auto own = environment("STANCHION_CACHE_DIR")) return *own;
   if (const auto caches = environment("XDG_CACHE_HOME")) return std::filesystem::path(*caches) / "stanchion";

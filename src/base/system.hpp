@@ -68,6 +68,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
 // Empty for a variable that is unset or set to nothing.
 std::optional<std::string> environment(const char* name);
 
+// For a library that is about to be loaded. Leaves a variable that is set alone. Call it before starting threads.
+void set_default_environment(const char* name, const char* value);
+
 // $STANCHION_CACHE_DIR, else $XDG_CACHE_HOME/stanchion, else ~/.cache/stanchion; an empty path if there is no home.
 // The folder may not exist yet.
 std::filesystem::path cache_directory();

@@ -205,6 +205,8 @@ SharedLibrary start_cuda_driver() {
 }
 
 SharedLibrary load_opencl_loader() {
+  // PoCL 3.1's default, which vectorises across work-items, miscompiles some private arrays with AVX-512.
+  set_default_environment("POCL_WORK_GROUP_METHOD", "loops");
   const std::string name = "libOpenCL.so.1";
   SharedLibrary loader = load_driver_library(name);
   if (is_absent(loader, name)) {

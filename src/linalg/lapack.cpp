@@ -51,8 +51,8 @@ Lapack load() {
 
 void configure_lapack() {
   // Chains already take the cores, and OpenBLAS's rounding depends on its number of threads.
-  setenv("OPENBLAS_NUM_THREADS", "1", 0);
-  if (const char* kernels = best_kernels()) setenv("OPENBLAS_CORETYPE", kernels, 0);
+  set_default_environment("OPENBLAS_NUM_THREADS", "1");
+  if (const char* kernels = best_kernels()) set_default_environment("OPENBLAS_CORETYPE", kernels);
 }
 
 const Lapack& lapack() {

@@ -103,7 +103,7 @@ CATEGORIES = {
     "multinomial_lpmf({3, 0, 1, 5} | theta)": lambda theta: stats.multinomial.logpmf(COUNTS, 9, theta),
     "multinomial_logit_lpmf({3, 0, 1, 5} | u)": lambda theta: stats.multinomial.logpmf(COUNTS, 9, theta),
     "dirichlet_multinomial_lpmf({3, 0, 1, 5} | exp(u))": (
-        lambda u: stats.dirichlet_multinomial.logpmf(COUNTS, np.exp(u), 9)
+        lambda u: np.log(special.binom(np.exp(u) + COUNTS - 1, COUNTS).prod() / special.binom(np.exp(u).sum() + 8, 9))
     ),
     "dirichlet_lpdf(theta | exp(rs))": lambda theta, rs: sum(stats.dirichlet.logpdf(theta, np.exp(r)) for r in rs),
     "dirichlet_lpdf({theta, reverse(theta)} | exp(r))": (

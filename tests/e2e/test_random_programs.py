@@ -24,3 +24,7 @@ def test_optimized_and_unoptimized_code_match_python(stanchion, first):
 
 def test_each_device_matches_python(stanchion, device):
     compare(stanchion, range(100, 105), [device])
+
+
+def test_private_sums_survive_pocls_vectoriser(stanchion):
+    compare(stanchion, [3127], ["opencl"])
