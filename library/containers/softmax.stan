@@ -28,6 +28,13 @@ vector log_softmax(vector x) {
   return x - log_sum_exp(x);
 }
 
+row_vector softmax(row_vector x) { return softmax(x')'; }
+array[] vector softmax(array[] vector x) { return array_of__(size(x), i, softmax(x[i])); }
+array[] row_vector softmax(array[] row_vector x) { return array_of__(size(x), i, softmax(x[i])); }
+row_vector log_softmax(row_vector x) { return log_softmax(x')'; }
+array[] vector log_softmax(array[] vector x) { return array_of__(size(x), i, log_softmax(x[i])); }
+array[] row_vector log_softmax(array[] row_vector x) { return array_of__(size(x), i, log_softmax(x[i])); }
+
 // The weights multiply the exponentials, so that a weight of 0 still has a derivative.
 real log_mixture__(vector theta, vector lambda) {
   require_same_size__(size(theta), "the number of weights", size(lambda), "the number of log densities");

@@ -1,5 +1,6 @@
 // The permutation that sorts a vector.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "linalg/operations.hpp"
@@ -14,7 +15,7 @@ void sort_by(const T* keys, bool descending, std::span<int32_t> order) {
   std::sort(order.begin(), order.end(), [&](int32_t i, int32_t j) {
     const T a = keys[i - 1], b = keys[j - 1];
     if (a < b || b < a) return (a < b) != descending;
-    const bool a_is_nan = a != a, b_is_nan = b != b;
+    const bool a_is_nan = std::isnan(a), b_is_nan = std::isnan(b);
     return a_is_nan == b_is_nan ? i < j : b_is_nan;
   });
 }

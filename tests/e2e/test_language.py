@@ -119,6 +119,14 @@ PROGRAMS = {
                              if (i > 1) target += total * p[3]; }""",
         lambda p: p[2] * running_log_sum_exp(p),
     ),
+    "softmax of rows and arrays": (
+        "",
+        "target += softmax({p, 2 * p})[2, 1] + softmax({p'})[1, 2];"
+        "target += log_softmax({p})[1, 3] + log_softmax({-p'})[1, 1];",
+        lambda p: (
+            special.softmax(2 * p)[0] + special.softmax(p)[1] + special.log_softmax(p)[2] + special.log_softmax(-p)[0]
+        ),
+    ),
     "tuples": (
         "tuple(real, vector) split(vector v) { return (v[1], 2 * v[2:]); }",
         """array[2] tuple(real, vector[2]) a = {split(p), split(-p)}; real x; vector[2] v;
