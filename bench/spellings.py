@@ -44,6 +44,20 @@ def spell(family: str, spelling: str) -> str:
     return text
 
 
+def least_times(family: str, model: Path, data: Path) -> list[float]:
+    """The spellings take turns, so that a slow spell of the machine hits them alike."""
+    rounds = []
+    for _ in range(7):
+        answers = []
+        for spelling in SPELLINGS:
+            model.write_text(spell(family, spelling))
+            answers.append(timed_gradient(model, data))
+            if difference(answers[-1], answers[0]) > 1e-10:
+                raise RuntimeError(f"{family}, {spelling}: another gradient")
+        rounds.append([answer["gradient_seconds"] for answer in answers])
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def main() -> None:
     rng = np.random.default_rng(1)
     print("| Model | Rows | Fastest, µs |", " | ".join(SPELLINGS), "|\n" + "|---" * (3 + len(SPELLINGS)) + "|")
@@ -65,15 +79,7 @@ def main() -> None:
                     "y": y,
                 }
                 data = write_json(Path(folder) / "data.json", values)
-                answers = []
-                for spelling in SPELLINGS:
-                    model.write_text(spell(family, spelling))
-                    answers.append(
-                        min((timed_gradient(model, data) for _ in range(3)), key=lambda a: a["gradient_seconds"])
-                    )
-                    if difference(answers[-1], answers[0]) > 1e-10:
-                        raise RuntimeError(f"{family}, {spelling}: another gradient")
-                times = [answer["gradient_seconds"] for answer in answers]
+                times = least_times(family, model, data)
                 ratios = " | ".join(f"{time / min(times):.2f}" for time in times)
                 print(f"| {family} | {rows:,} | {1e6 * min(times):.2f} | {ratios} |", flush=True)
 

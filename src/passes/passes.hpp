@@ -40,6 +40,9 @@ bool hoist_loops(ir::Function& function, ir::Hoisting hoisting);
 // Transposes a buffer if long maps run along another dimension than its fastest.
 void choose_layouts(ir::Function& function);
 
+// Moves a map's scatter-adds to the end of its body: the loads after one wait until its addresses are known.
+void scatter_late(ir::Function& function);
+
 // Turns `x = x + y` into an Accumulate, which does not order the iterations of a loop.
 bool recognize_sums(ir::Function& function);
 

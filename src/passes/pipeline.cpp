@@ -135,6 +135,7 @@ class Pipeline {
     if (options_.execute && split_recurrences(function))
       clean_up(function, ir::Hoisting::Speculative, "splitting recurrences");
     raise_loops(function);
+    scatter_late(function);
     bound_buffers(function);
     if (options_.execute) choose_layouts(function);
     remove_dead_code(function);
