@@ -4,8 +4,10 @@ JOBS ?= $(shell nproc)
 # The system's Python is the one that sees the packages that apt installs.
 PYTHON ?= /usr/bin/python3
 BUILD := build/$(PRESET)
+TOOLS := build/venv/bin
+UV := uv==0.14.0
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo test lint format venv pin clean
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -14,33 +16,42 @@ all: $(BUILD)/build.ninja
 demo: all
 	$(BUILD)/stanchion sample examples/seedlings.stan --data examples/seedlings.json --seed 1 --output build/demo --overwrite
 
-test: packages-test $(BUILD)/build.ninja
+test: packages-test venv $(BUILD)/build.ninja
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
-	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest
+	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest tests/e2e
+	STANCHION_BINARY=$(BUILD)/stanchion $(TOOLS)/pytest tests/clients
 
 $(BUILD)/build.ninja: | packages-build
 	cmake --preset $(PRESET)
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1)))
-TOOLS := build/python-tools/bin
 
 # clang-tidy needs the headers that the build generates.
-lint: packages-lint $(TOOLS)/ruff all
+lint: packages-lint venv all
 	@clang-format-14 --dry-run --Werror $(call sources,'*.cpp' '*.hpp')
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy $(call sources,'*.py' ':!tests')
 	@printf '%s\n' $(call sources,'*.cpp') | xargs -P $(JOBS) -n 1 clang-tidy-19 -p $(BUILD) --quiet
 
-format: packages-lint $(TOOLS)/ruff
+format: packages-lint venv
 	@clang-format-14 -i $(call sources,'*.cpp' '*.hpp')
 	$(TOOLS)/ruff format
 
-$(TOOLS)/ruff: .ci/requirements.txt
-	$(PYTHON) -m venv build/python-tools
-	$(TOOLS)/pip install --quiet --requirement $<
+venv: build/venv/installed
+
+build/venv/installed: .ci/requirements.txt | $(TOOLS)/uv
+	$(TOOLS)/uv pip install --quiet --python $(TOOLS)/python --requirement $<
 	touch $@
+
+# Keeps the versions that are already pinned.
+pin: | $(TOOLS)/uv
+	$(TOOLS)/uv pip compile --quiet --no-header --no-annotate --python $(TOOLS)/python .ci/requirements.in -o .ci/requirements.txt
+
+$(TOOLS)/uv: | packages-venv
+	$(PYTHON) -m venv build/venv
+	$(TOOLS)/pip install --quiet $(UV)
 
 packages-%:
 	@.ci/install-packages $*

@@ -1,6 +1,6 @@
 """Holds random programs against their Python twins, and shrinks any that disagrees.
 
-python3 tests/e2e/random_hunt.py FIRST_SEED LAST_SEED [--modes cpu unoptimized opencl] [--output DIR]
+PYTHONPATH=tests python3 tests/e2e/random_hunt.py FIRST_SEED LAST_SEED [--modes cpu unoptimized opencl] [--output DIR]
 """
 
 import argparse

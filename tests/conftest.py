@@ -5,14 +5,17 @@ import functools
 import io
 import json
 import os
+import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
+from docs_examples import run_page
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BINARY = Path(os.environ.get("STANCHION_BINARY", ROOT / "build/release/stanchion")).resolve()
 
 
@@ -103,6 +106,23 @@ def code_cache(tmp_path_factory):
 @pytest.fixture
 def stanchion(tmp_path, code_cache):
     return Stanchion(tmp_path, code_cache)
+
+
+@pytest.fixture
+def run_examples(stanchion):
+    """Runs the examples of a page of docs/, with any further environment variables, and returns their stdout."""
+
+    def run(page, **variables):
+        shutil.copytree(ROOT / "examples", stanchion.folder / "examples")
+        shutil.copy(ROOT / "examples/seedlings.stan", stanchion.folder / "model.stan")
+        shutil.copy(ROOT / "examples/seedlings.json", stanchion.folder / "data.json")
+        environment = {**stanchion.environment, **variables}
+        environment["PATH"] = os.pathsep.join(
+            [str(BINARY.parent), str(Path(sys.executable).parent), environment["PATH"]]
+        )
+        return run_page(ROOT / "docs" / page, stanchion.folder, environment)
+
+    return run
 
 
 @functools.cache
