@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/main.hpp"
 
 namespace stanchion::cli {
 namespace {
@@ -400,7 +401,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 }  // namespace stanchion::cli
 
-int main(int argc, char** argv) {
+int stanchion::cli::run_command_line(int argc, char** argv) {
   try {
     return stanchion::cli::dispatch(argc, argv);
   } catch (const stanchion::Error& error) {
