@@ -120,16 +120,16 @@ class CostModel {
 
 }  // namespace
 
-Choice choose_device(const ir::Function& gradient, std::string_view request, int chains, double evaluations) {
-  if (request == "cpu") return {"cpu", "as requested"};
-  if (request != "auto") {
+Choice choose_device(const ir::Function& gradient, const Request& request) {
+  if (request.device == "cpu") return {"cpu", "as requested"};
+  if (request.device != "auto") {
     std::vector<DeviceInfo> devices;
-    for (const std::string& name : split_device_list(request)) devices.push_back(find_device(name).info);
+    for (const std::string& name : split_device_list(request.device)) devices.push_back(find_device(name).info);
     std::string names;
     for (const DeviceInfo& info : devices) names += info.name + ", ";
-    return {devices.size() == 1 ? devices[0].id : std::string(request), names + "as requested"};
+    return {devices.size() == 1 ? devices[0].id : request.device, names + "as requested"};
   }
-  const CostModel cost(gradient, chains, evaluations);
+  const CostModel cost(gradient, request.chains, request.evaluations);
   const double cpu_seconds = cost.on_cpu();
   if (cpu_seconds <= kStartSeconds || cpu_seconds <= cost.on_gpu(kFastestFlops, true)) {
     return {"cpu", "a GPU would not make this model faster"};

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "device/explanation.hpp"
+#include "device/request.hpp"
 #include "ir/runtime.hpp"
 
 namespace stanchion::device {
@@ -17,9 +18,8 @@ struct Choice {
   std::string reason;  // One line for the user: what the device is, and why it was chosen.
 };
 
-// `request` is auto, cpu, cuda[:N,...] or opencl[:N,...], and `evaluations` the number of batches expected. Throws
-// Error for any other request, and for a named device that cannot be used.
-Choice choose_device(const ir::Function& gradient, std::string_view request, int chains, double evaluations);
+// Throws Error for a name that is no device's, and for a named device that cannot be used.
+Choice choose_device(const ir::Function& gradient, const Request& request);
 
 struct BatchItem {
   const double* point = nullptr;
@@ -32,15 +32,14 @@ struct BatchItem {
 class BatchProgram {
  public:
   virtual ~BatchProgram() = default;
-  // At most `max_chains` items. Throws Error if the device fails.
+  // At most Request::chains items. Throws Error if the device fails.
   virtual void run(std::span<BatchItem> items, ir::Environment& environment) = 0;
   // Has times if there are items to run.
   virtual Explanation explain(std::span<BatchItem> timed, ir::Environment& environment) = 0;
 };
 
-// `device` is cuda[:N] or opencl[:N]. The function's module must outlive the result. With `require_device`,
-// throws Error if a loop over many independent rows would stay on the host.
+// The request names one CUDA or OpenCL device. The function's module must outlive the result.
 std::unique_ptr<BatchProgram> compile_for_device(const ir::Function& gradient, size_t point_size,
-                                                 std::string_view device, int max_chains, bool require_device);
+                                                 const Request& request);
 
 }  // namespace stanchion::device

@@ -36,7 +36,8 @@ std::string multiply_adds() {
 double measure_float64(const std::string& device) {
   ir::Module module;
   ir::parse(multiply_adds(), module);
-  const auto program = compile_for_device(module.function("f"), 2, device, kChains, true);
+  const auto program =
+      compile_for_device(module.function("f"), 2, {.device = device, .chains = kChains, .require_device = true});
   std::array<double, 2> point{0.5, 1};
   std::array<double, 2> gradient{};
   std::array<BatchItem, kChains> items;

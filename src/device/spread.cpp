@@ -52,13 +52,15 @@ class Spread : public BatchProgram {
 }  // namespace
 
 std::unique_ptr<BatchProgram> compile_for_devices(const ir::Function& gradient, size_t point_size,
-                                                  std::string_view devices, int max_chains, bool require_device) {
-  const std::vector<std::string> names = split_device_list(devices);
-  const int count = std::min({static_cast<int>(names.size()), max_chains, codegen::cpu::kMostBlocks});
-  const int chains = (max_chains + count - 1) / count;
+                                                  const Request& request) {
+  const std::vector<std::string> names = split_device_list(request.device);
+  const int count = std::min({static_cast<int>(names.size()), request.chains, codegen::cpu::kMostBlocks});
+  Request share = request;
+  share.chains = (request.chains + count - 1) / count;
   std::vector<std::unique_ptr<BatchProgram>> programs;
   for (const std::string& name : std::span(names).first(count)) {
-    programs.push_back(compile_for_device(gradient, point_size, name, chains, require_device));
+    share.device = name;
+    programs.push_back(compile_for_device(gradient, point_size, share));
   }
   if (count == 1) return std::move(programs[0]);
   return std::make_unique<Spread>(std::move(programs));

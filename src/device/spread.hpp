@@ -5,8 +5,8 @@
 
 namespace stanchion::device {
 
-// Like compile_for_device, but `devices` may be a list such as cuda:0,1.
+// Like compile_for_device, but the request may name a list such as cuda:0,1.
 std::unique_ptr<BatchProgram> compile_for_devices(const ir::Function& gradient, size_t point_size,
-                                                  std::string_view devices, int max_chains, bool require_device);
+                                                  const Request& request);
 
 }  // namespace stanchion::device

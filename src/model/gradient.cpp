@@ -21,8 +21,8 @@ class CompiledGradient : public Gradient {
         options(options),
         module(optimize(lowered.module(), passes::Derivative{{{0, 1}}, 2}, true, options.optimize)),
         function(module->function(stan::lower::kEntry)) {
-    device::Choice choice = device::choose_device(function, request.device, request.chains, request.evaluations);
-    device = std::move(choice.device);
+    device::Choice choice = device::choose_device(function, request);
+    this->request.device = device = std::move(choice.device);
     reason = std::move(choice.reason);
     batched = device != "cpu";
     if (!batched)
@@ -38,8 +38,7 @@ class CompiledGradient : public Gradient {
     std::vector<double> gradient(point_size);
     std::vector<device::BatchItem> timed(point ? request.chains : 0, {point, gradient.data()});
     ir::Environment environment;
-    return device::compile_for_devices(function, point_size, device, request.chains, request.require_device)
-        ->explain(timed, environment);
+    return device::compile_for_devices(function, point_size, request)->explain(timed, environment);
   }
 
   // Optimised code runs its checks in any order, so a fatal one may have come after a rejection.
@@ -94,8 +93,7 @@ class BatchEvaluator : public Evaluator {
  public:
   explicit BatchEvaluator(const CompiledGradient& compiled)
       : compiled_(compiled),
-        program_(device::compile_for_devices(compiled.function, compiled.point_size, compiled.device,
-                                             compiled.request.chains, compiled.request.require_device)),
+        program_(device::compile_for_devices(compiled.function, compiled.point_size, compiled.request)),
         items_(compiled.request.chains),
         environment_{.print = compiled.options.print} {}
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
+#include "device/explanation.hpp"
 #include "ir/interpreter.hpp"
 #include "model/gradient.hpp"
 #include "stan/lower/specialized_program.hpp"
@@ -75,6 +76,20 @@ class CompiledWriter : public DrawWriter {
   ir::Environment environment_;
 };
 
+class HostDraws : public Draws {
+ public:
+  HostDraws(const Model& model, bool from_columns) : model_(model), from_columns_(from_columns) {}
+
+  std::unique_ptr<DrawWriter> writer() const override {
+    return from_columns_ ? model_.draw_completer() : model_.draw_writer();
+  }
+  device::Explanation explain() const override { return {}; }
+
+ private:
+  const Model& model_;
+  bool from_columns_;
+};
+
 Options with_debug_switches(Options options) {
   options.optimize &= environment("STANCHION_OPTIMIZE") != "0";
   return options;
@@ -135,6 +150,10 @@ std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request, Terms te
   return compile_gradient(state_->density_with(terms), unconstrained_size(), request, state_->options);
 }
 
+std::unique_ptr<Draws> Model::draws(const DeviceRequest&, bool from_columns) const {
+  return std::make_unique<HostDraws>(*this, from_columns);
+}
+
 std::unique_ptr<DrawWriter> Model::draw_writer() const { return state_->writer(false); }
 std::unique_ptr<DrawWriter> Model::draw_completer() const { return state_->writer(true); }
 
@@ -145,8 +164,8 @@ void Model::unconstrain(const io::Data& values, std::span<double> point) const {
   std::copy_n(result.begin(), point.size(), point.begin());
 }
 
-std::string Model::explain_rejection(std::span<const double> point) const {
-  const Failure failure = find_failure_at(state_->log_density, point);
+std::string Model::explain_rejection(std::span<const double> point, Terms terms) const {
+  const Failure failure = find_failure_at(state_->density_with(terms), point);
   if (failure.status == ir::Status::Ok)
     return "the point was rejected, but only just: a check failed by a rounding error";
   return describe(failure.span, "rejected", failure.message);

@@ -97,9 +97,9 @@ class GpuPlacement : public GpuTest {
     module.host = &host_;
   }
 
-  std::string refusal(std::string_view request) const {
+  std::string refusal(const std::string& request) const {
     try {
-      choose_device(function(), request, 4, 1);
+      choose_device(function(), {request, 4, 1});
     } catch (const Error& error) {
       return error.what();
     }
@@ -220,20 +220,20 @@ TEST_F(GpuPlacement, ABufferOfUnknownSizeStaysInOneSegment) {
 
 TEST_F(GpuPlacement, ASmallModelStaysOnTheCpuUnlessADeviceIsNamed) {
   define(10, "");
-  EXPECT_EQ(choose_device(function(), "auto", 4, 1e5).device, "cpu");
-  EXPECT_EQ(choose_device(function(), "cpu", 4, 1e5).device, "cpu");
-  EXPECT_HAS(choose_device(function(), "opencl", 4, 1).device, "opencl:");
+  EXPECT_EQ(choose_device(function(), {"auto", 4, 1e5}).device, "cpu");
+  EXPECT_EQ(choose_device(function(), {"cpu", 4, 1e5}).device, "cpu");
+  EXPECT_HAS(choose_device(function(), {"opencl", 4, 1}).device, "opencl:");
 }
 
 TEST_F(GpuPlacement, AutoTakesALargeModelToAGpuOnly) {
   define(1, "%a = load(%p, 0) %n = for(100000000) parallel { %v = to_real(%n) %w = mul(%v, %a) accumulate(%lp, %w) }");
   const bool has_gpu = std::ranges::any_of(list_devices(), [](const auto& d) { return d.gpu && d.problem.empty(); });
-  EXPECT_EQ(choose_device(function(), "auto", 4, 1e5).device != "cpu", has_gpu);
+  EXPECT_EQ(choose_device(function(), {"auto", 4, 1e5}).device != "cpu", has_gpu);
 }
 
 TEST_F(GpuPlacement, AutoKeepsALongRecurrenceOnTheCpu) {
   define(1, "%n = for(100000000) { %v = load(%lp) %w = fma(%v, 0.5, 1.0) store(%lp, %w) }");
-  EXPECT_HAS(choose_device(function(), "auto", 4, 1e5).reason, "would not make this model faster");
+  EXPECT_HAS(choose_device(function(), {"auto", 4, 1e5}).reason, "would not make this model faster");
 }
 
 TEST_F(GpuPlacement, ADeviceThatIsNotThereIsAnError) {

@@ -74,8 +74,10 @@ class GpuTest : public testing::Test {
   }
 
   std::unique_ptr<BatchProgram> compile(int chains, bool require_device = true) const {
-    return compile_for_device(function(), point_size, environment("STANCHION_TEST_DEVICE").value_or("opencl"), chains,
-                              require_device);
+    return compile_for_device(function(), point_size,
+                              {.device = environment("STANCHION_TEST_DEVICE").value_or("opencl"),
+                               .chains = chains,
+                               .require_device = require_device});
   }
 
   std::vector<Result> run(BatchProgram& program, const Points& at) {
