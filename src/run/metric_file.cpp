@@ -130,7 +130,10 @@ void write_metric_file(const std::filesystem::path& path, const Metric& metric, 
     text += fmt::format(",\n\"low_rank_variances\": {},\n\"low_rank_axes\": {}", squares_as_json(metric.stretch, 1),
                         columns_as_json(metric.columns));
   }
-  write_file_atomically(path, text + "}\n");
+  // In place: a kill would leave a temporary file behind, whereas a resumed run writes this one again.
+  File file(path, File::Mode::kReplace);
+  file.write(text + "}\n");
+  file.close();
 }
 
 }  // namespace stanchion::run
