@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "stan/format/canonical.hpp"
 #include "stan/format/layout.hpp"
 #include "stan/frontend.hpp"
 #include "stan/parse/parser.hpp"
@@ -20,7 +21,7 @@ std::string comments_in(SourceSpan span) {
 }
 
 // An edit inside the text of another is left for the next round.
-std::string edited(const SourceFile& file, std::vector<Edit> edits) {
+std::string edited(const SourceFile& file, std::vector<Edit> edits, bool keep_comments) {
   const auto key = [](const Edit& edit) { return std::tie(edit.span.begin, edit.span.end, edit.text); };
   std::ranges::sort(edits, {}, key);
   edits.erase(std::ranges::unique(edits, {}, key).begin(), edits.end());
@@ -29,7 +30,7 @@ std::string edited(const SourceFile& file, std::vector<Edit> edits) {
   for (const Edit& edit : edits) {
     if (edit.span.begin < copied) continue;
     text.append(file.text, copied, edit.span.begin - copied).append(edit.text);
-    if (edit.text != "//") text += comments_in(edit.span);
+    if (keep_comments && edit.text != "//") text += comments_in(edit.span);
     copied = edit.span.end;
   }
   return text.append(file.text, copied);
@@ -40,10 +41,24 @@ SourceFile modernised(SourceFile file, const FormatOptions& options) {
     Program program = load_program(file, options.include_paths);
     const SourceFile& main = *program.files.front();
     std::erase_if(program.edits, [&](const Edit& edit) { return edit.span.file != &main; });
-    std::string text = edited(main, std::move(program.edits));
+    std::string text = edited(main, std::move(program.edits), true);
     if (text == file.text) return file;
     file.text = std::move(text);
   }
+}
+
+std::vector<Token> parse(SourceFile file, const FormatOptions& options, Program& program) {
+  program.files.push_back(std::make_unique<SourceFile>(std::move(file)));
+  Notes notes(program);
+  std::vector<Token> tokens = preprocess(program, options.include_paths, notes);
+  parse_program(tokens, program, notes);
+  return tokens;
+}
+
+void rewrite(SourceFile& file, const FormatOptions& options, std::vector<Edit> (*find_edits)(const Program&)) {
+  Program program;
+  parse(file, options, program);
+  file.text = edited(*program.files.front(), find_edits(program), false);
 }
 
 std::string with_carriage_returns(std::string_view text) {
@@ -60,13 +75,15 @@ std::string with_carriage_returns(std::string_view text) {
 std::string format_program(SourceFile file, const FormatOptions& options) {
   const size_t first_break = file.text.find_first_of("\r\n");
   const bool crlf = first_break != std::string::npos && file.text.compare(first_break, 2, "\r\n") == 0;
+  if (options.inline_includes) rewrite(file, options, inclusions);
   if (options.modernise) file = modernised(std::move(file), options);
+  if (options.add_braces) rewrite(file, options, missing_braces);
+  if (options.drop_parentheses) rewrite(file, options, spare_parentheses);
+  if (options.drop_comments) rewrite(file, options, comments);
 
   Program program;
-  const SourceFile& main = *program.files.emplace_back(std::make_unique<SourceFile>(std::move(file)));
-  Notes notes(program);
-  std::vector<Token> parsed = preprocess(program, options.include_paths, notes);
-  parse_program(parsed, program, notes);
+  std::vector<Token> parsed = parse(std::move(file), options, program);
+  const SourceFile& main = *program.files.front();
   std::erase_if(parsed, [&](const Token& token) { return token.span.file != &main; });
 
   std::vector<Token> tokens = tokenize({&main, 0, static_cast<uint32_t>(main.text.size())});

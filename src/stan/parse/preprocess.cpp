@@ -36,7 +36,10 @@ class Preprocessor {
     open_.emplace_back(file.path);
     for (const Token& token : tokenize({&file, 0, static_cast<uint32_t>(file.text.size())})) {
       if (token.kind == TokenKind::Include) {
-        expand(*program_.files.emplace_back(std::make_unique<SourceFile>(read_source(locate(token)))));
+        if (++included_ == program_.files.size()) {
+          program_.files.push_back(std::make_unique<SourceFile>(read_source(locate(token))));
+        }
+        expand(*program_.files[included_]);
       } else if (token.kind == TokenKind::Comment) {
         if (!token.text.starts_with('#')) continue;
         const SourceSpan hash{&file, token.span.begin, token.span.begin + 1};
@@ -75,6 +78,7 @@ class Preprocessor {
   Notes& notes_;
   std::vector<fs::path> open_;
   std::vector<Token> tokens_;
+  size_t included_ = 0;  // A program that comes with its included files needs none from the disk.
 };
 
 }  // namespace
