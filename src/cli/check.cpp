@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "run/console.hpp"
 
 namespace stanchion::cli {
 
@@ -10,7 +11,7 @@ void check(const run::Inputs& inputs) {
     run::load_program(inputs, console);
     fmt::print("{}: no errors\n", inputs.program);
   } else {
-    const auto model = run::load_model(inputs, 1, console);
+    const run::LoadedModel model(inputs, 1, console);
     fmt::print("{}: no errors with {} (unconstrained parameters: {})\n", inputs.program, inputs.data,
                model->unconstrained_size());
   }

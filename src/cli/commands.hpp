@@ -4,12 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "run/load.hpp"
-#include "run/methods.hpp"
-#include "run/sample.hpp"
+#include "run/folder.hpp"
 #include "stan/format.hpp"
 
 namespace stanchion::cli {
+
+struct Files {
+  run::Inputs inputs;
+  run::FolderOptions folder;
+};
+
+struct SampleOptions : run::SampleOptions, Files {
+  bool seed_given = true;  // If not, a resumed run keeps its own.
+};
+struct OptimizeOptions : run::OptimizeOptions, Files {};
+struct LaplaceOptions : run::LaplaceOptions, Files {};
+struct PathfinderOptions : run::PathfinderOptions, Files {};
+struct VariationalOptions : run::VariationalOptions, Files {};
+struct GradientTestOptions : run::GradientTestOptions, Files {};
+struct GenerateOptions : run::GenerateOptions, Files {
+  std::string from;  // A folder of chains, or one table.
+};
 
 struct LogProbOptions {
   run::Inputs inputs;
@@ -58,15 +73,15 @@ void doctor(bool json);
 void explain(const ExplainOptions& options);
 void format(const FormatOptions& options);
 void log_prob(const LogProbOptions& options);
-void sample(const run::SampleOptions& options);
+void sample(const SampleOptions& options);
 void summary(const SummaryOptions& options);
 
-void optimize(const run::OptimizeOptions& options);
-void laplace(const run::LaplaceOptions& options);
-void pathfinder(const run::PathfinderOptions& options);
-void variational(const run::VariationalOptions& options);
-void generate(const run::GenerateOptions& options);
-void test_gradient(const run::GradientTestOptions& options);
+void optimize(const OptimizeOptions& options);
+void laplace(const LaplaceOptions& options);
+void pathfinder(const PathfinderOptions& options);
+void variational(const VariationalOptions& options);
+void generate(const GenerateOptions& options);
+void test_gradient(const GradientTestOptions& options);
 void diagnose(const DiagnoseOptions& options);
 void report(const ReportOptions& options);
 

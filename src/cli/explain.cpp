@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "device/explanation.hpp"
+#include "run/console.hpp"
 
 namespace stanchion::cli {
 namespace {
@@ -101,7 +102,7 @@ void print_memory(Explanation explanation) {
 
 void explain(const ExplainOptions& options) {
   run::Console console;
-  const auto model = run::load_model(options.inputs, 1, console);
+  const run::LoadedModel model(options.inputs, 1, console);
   if (model->unconstrained_size() == 0) {
     fmt::print("The program has no parameters, so it has no gradient, and all of it runs on the CPU.\n");
     return;

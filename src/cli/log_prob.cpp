@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "cli/commands.hpp"
+#include "run/console.hpp"
 
 namespace stanchion::cli {
 namespace {
@@ -74,7 +75,7 @@ double median_seconds(model::Evaluator& evaluator, const std::vector<double>& po
 void log_prob(const LogProbOptions& options) {
   run::Console console;
   const Points points = io::read_rows(options.points);
-  const auto model = run::load_model(options.inputs, options.seed, console);
+  const run::LoadedModel model(options.inputs, options.seed, console);
   if (!points.empty() && points[0].size() != model->unconstrained_size()) {
     throw Error(fmt::format("the points in '{}' have size {}, but the program's unconstrained size is {}",
                             options.points, points[0].size(), model->unconstrained_size()));
@@ -86,7 +87,7 @@ void log_prob(const LogProbOptions& options) {
                                          .evaluations = options.time ? kEvaluationsInAFit : 1,
                                          .require_device = options.require_device,
                                          .threads = options.threads > 0 ? options.threads : core_count()});
-  console.message(run::describe_device(*gradient));
+  console.print(run::describe_device(*gradient));
   const auto evaluator = gradient->evaluator();
   Batch batch(points);
   for (size_t first = 0; first < points.size(); first += batch_size) {
@@ -99,7 +100,7 @@ void log_prob(const LogProbOptions& options) {
     const model::Evaluation& evaluation = batch.evaluations[i];
     results.push_back(json_result(evaluation, batch.gradients[i]));
     if (evaluation.rejected) {
-      console.message(fmt::format("Point {} was rejected:\n{}", i + 1, model->explain_rejection(points[i])));
+      console.print(fmt::format("Point {} was rejected:\n{}", i + 1, model->explain_rejection(points[i])));
     } else if (options.time && timing.empty() && std::isfinite(evaluation.log_density)) {
       const bool one_thread = gradient->device == "cpu" && options.threads == 1;
       timing = fmt::format(R"(, "gradient_seconds": {:.4g})",

@@ -92,16 +92,21 @@ bool parse_radius(const std::string& text, double& radius) {
   return true;
 }
 
-void add_tuning(CLI::App& command, run::SampleOptions& options) {
+void add_tuning(CLI::App& command, SampleOptions& options) {
   inference::AdaptationOptions& adaptation = options.chain.adaptation;
   add_choice(command, "--adaptation", adaptation.method, {run::kAdaptationNames.begin(), run::kAdaptationNames.end()},
              "How warm-up sets the metric and the step size");
   add_choice(command, "--metric", adaptation.shape, {run::kMetricNames.begin(), run::kMetricNames.end()},
              "The form of the metric");
-  command.add_option("--metric-file", options.metric_files, "The first metric; may be repeated, once for each chain")
+  const auto store_metrics = [&options](const std::vector<std::string>& files) {
+    for (const std::string& file : files) options.metrics.push_back({file});
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--metric-file", store_metrics,
+                                                     "The first metric; may be repeated, once for each chain")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  command.add_flag("--save-metric", options.save_metric, "Write chain_1_metric.json, ... after warm-up");
+  command.add_flag("--save-metric", options.folder.save_metric, "Write chain_1_metric.json, ... after warm-up");
   add_positive(
       command, "--step-size", [&adaptation](double value) { adaptation.step_size = value; },
       "The first step size, which --adaptation none keeps");
@@ -110,17 +115,17 @@ void add_tuning(CLI::App& command, run::SampleOptions& options) {
       "Run static HMC with trajectories of this length");
 }
 
-void add_output(CLI::App& command, run::SampleOptions& options) {
+void add_output(CLI::App& command, SampleOptions& options) {
   CLI::Option* output =
-      command.add_option("--output", options.output, "The folder for chain_1.csv, ... (default: a new one)")
+      command.add_option("--output", options.folder.path, "The folder for chain_1.csv, ... (default: a new one)")
           ->type_name("DIR");
   CLI::Option* overwrite =
-      command.add_flag("--overwrite", options.overwrite, "Replace the chains that the folder already has");
-  command.add_flag("--resume", options.resume, "Go on from the folder's checkpoints")
+      command.add_flag("--overwrite", options.folder.overwrite, "Replace the chains that the folder already has");
+  command.add_flag("--resume", options.folder.resume, "Go on from the folder's checkpoints")
       ->needs(output)
       ->excludes(overwrite);
   add_positive(
-      command, "--checkpoint-every", [&options](double value) { options.checkpoint_seconds = value; },
+      command, "--checkpoint-every", [&options](double value) { options.folder.checkpoint_seconds = value; },
       "Seconds between checkpoints")
       ->default_str("30");
   command.add_flag("--save-warmup", options.save_warmup, "Write the warm-up iterations too");
@@ -128,19 +133,20 @@ void add_output(CLI::App& command, run::SampleOptions& options) {
       ->type_name("A,B")
       ->delimiter(',')
       ->allow_extra_args(false);
-  add_choice(command, "--format", options.binary, {"csv", "npy"}, "Text or binary draws");
+  add_choice(command, "--format", options.folder.binary, {"csv", "npy"}, "Text or binary draws");
 }
 
-void add_sample(CLI::App& app, run::SampleOptions& options) {
+void add_sample(CLI::App& app, SampleOptions& options) {
   CLI::App& command = *app.add_subcommand("sample", "Draw from the posterior with NUTS");
   add_inputs(command, options.inputs);
   add_count(command, "--chains", options.chains, "Chains", 1, 10'000);
+  add_count(command, "--first-chain", options.first_id, "The number of the first chain", 1, 1'000'000'000);
   add_count(command, "--warmup", options.chain.warmup, "Warm-up iterations in each chain", 0);
   add_count(command, "--draws", options.chain.draws, "Iterations after warm-up in each chain", 0);
   add_count(command, "--thin", options.thin, "Keep every Nth iteration", 1);
   CLI::Option* seed = add_count<uint64_t>(command, "--seed", options.seed, "Seed (default: a random one)", 0);
   const auto store_init = [&options](const std::string& text) {
-    if (!parse_radius(text, options.chain.init_radius)) options.init_files.push_back(text);
+    if (!parse_radius(text, options.chain.init_radius)) options.initial_values.push_back({text});
   };
   command
       .add_option_function<std::vector<std::string>>(
@@ -157,8 +163,9 @@ void add_sample(CLI::App& app, run::SampleOptions& options) {
       ->type_name("X")
       ->default_str("0.8");
   add_count(command, "--max-depth", options.chain.max_depth, "A trajectory has fewer than 2^N steps", 1, 30);
+  command.add_flag("--fixed-parameters", options.fixed_parameters, "Stay at the initial values");
   add_tuning(command, options);
-  add_processors(command, options.device, options.threads);
+  add_processors(command, options.placement.device, options.threads);
   add_output(command, options);
   command.callback([&options, seed] {
     options.seed_given = seed->count() > 0;
@@ -190,21 +197,22 @@ void add_seed(CLI::App& command, uint64_t& seed) {
   seed = run::random_seed();
 }
 
-void add_start(CLI::App& command, run::MethodOptions& options) {
-  add_inputs(command, options.inputs);
+void add_start(CLI::App& command, run::Inputs& inputs, run::MethodOptions& options) {
+  add_inputs(command, inputs);
   add_seed(command, options.seed);
   const auto store = [&options](const std::string& text) {
-    if (!parse_radius(text, options.init_radius)) options.init_file = text;
+    if (!parse_radius(text, options.init_radius)) options.initial_values = {{text}};
   };
   command.add_option_function<std::string>("--init", store, "Initial values, or the radius of random ones")
       ->type_name("FILE|RADIUS")
       ->default_str("2");
-  add_processors(command, options.device, options.threads);
+  add_processors(command, options.placement.device, options.threads);
 }
 
-void add_result(CLI::App& command, run::MethodOptions& options) {
-  command.add_option("--output", options.output, "The folder for the result (default: a new one)")->type_name("DIR");
-  command.add_flag("--overwrite", options.overwrite, "Replace the result that the folder already has");
+void add_result(CLI::App& command, Files& options) {
+  command.add_option("--output", options.folder.path, "The folder for the result (default: a new one)")
+      ->type_name("DIR");
+  command.add_flag("--overwrite", options.folder.overwrite, "Replace the result that the folder already has");
 }
 
 void add_optimizer(CLI::App& command, inference::OptimizerOptions& options) {
@@ -219,13 +227,14 @@ void add_optimizer(CLI::App& command, inference::OptimizerOptions& options) {
 }
 
 void add_mode_search(CLI::App& command, inference::OptimizerOptions& options) {
-  add_choice(command, "--algorithm", options.algorithm, {"lbfgs", "bfgs", "newton"}, "The optimiser");
+  add_choice(command, "--algorithm", options.algorithm, {run::kOptimizerNames.begin(), run::kOptimizerNames.end()},
+             "The optimiser");
   add_optimizer(command, options);
 }
 
 void add_optimize(CLI::App& app) {
   auto [command, options] = add_command(app, "optimize", "Find a mode", optimize);
-  add_start(command, options);
+  add_start(command, options.inputs, options);
   add_result(command, options);
   command.add_flag("--jacobian", options.jacobian, "Find the mode on the unconstrained scale");
   command.add_flag("--save-iterations", options.save_iterations, "Write every point on the way");
@@ -234,10 +243,13 @@ void add_optimize(CLI::App& app) {
 
 void add_laplace(CLI::App& app) {
   auto [command, options] = add_command(app, "laplace", "Draw from a normal approximation at the mode", laplace);
-  add_start(command, options);
+  add_start(command, options.inputs, options);
   add_result(command, options);
   add_count(command, "--draws", options.draws, "Draws", 1);
-  command.add_option("--mode", options.mode, "The mode, from optimize or as JSON (default: search for it)")
+  const auto store_mode = [&mode = options.mode](const std::string& file) { mode = run::Values{file}; };
+  command
+      .add_option_function<std::string>("--mode", store_mode,
+                                        "The mode, from optimize or as JSON (default: search for it)")
       ->type_name("FILE")
       ->excludes("--init");
   command.add_flag("!--no-jacobian", options.jacobian, "Leave the Jacobian out of the density");
@@ -247,7 +259,7 @@ void add_laplace(CLI::App& app) {
 void add_pathfinder(CLI::App& app) {
   auto [command, options] =
       add_command(app, "pathfinder", "Draw from approximations along optimisers' paths", pathfinder);
-  add_start(command, options);
+  add_start(command, options.inputs, options);
   add_result(command, options);
   CLI::Option* draws = add_count(command, "--draws", options.draws, "Draws after resampling", 1);
   add_count(command, "--paths", options.paths, "Paths", 1, 10'000);
@@ -261,7 +273,7 @@ void add_variational(CLI::App& app) {
   auto [command, options] =
       add_command(app, "variational", "Draw from a normal approximation fitted by ADVI", variational);
   inference::AdviOptions& advi = options.advi;
-  add_start(command, options);
+  add_start(command, options.inputs, options);
   add_result(command, options);
   add_count(command, "--draws", options.draws, "Draws", 1);
   add_choice(command, "--algorithm", advi.full_rank, {"meanfield", "fullrank"}, "The form of the covariance");
@@ -281,14 +293,14 @@ void add_generate(CLI::App& app) {
       ->required()
       ->type_name("DIR|FILE");
   add_seed(command, options.seed);
-  add_count(command, "--threads", options.threads, "The most threads to use (default: one for each core)", 1);
+  add_processors(command, options.placement.device, options.threads);
   add_result(command, options);
 }
 
 void add_test_gradient(CLI::App& app) {
   auto [command, options] =
       add_command(app, "test-gradient", "Compare the gradient with finite differences", test_gradient);
-  add_start(command, options);
+  add_start(command, options.inputs, options);
   add_real(command, "--epsilon", options.epsilon, "The step of the differences", false);
   add_real(command, "--error", options.error, "The largest error; relative where the gradient is above 1", false);
 }
@@ -350,7 +362,7 @@ int dispatch(int argc, char** argv) {
     return "error: " + std::string(error.what()) + "\nRun with --help to see the commands and options.\n";
   });
 
-  run::SampleOptions sample_options;
+  SampleOptions sample_options;
   add_sample(app, sample_options);
   for (const auto add : {add_optimize, add_laplace, add_pathfinder, add_variational, add_generate, add_diagnose,
                          add_report, add_test_gradient})

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "run/console.hpp"
 #include "run/summary.hpp"
 
 namespace stanchion::cli {
@@ -12,15 +13,24 @@ namespace {
 
 constexpr size_t kShownRows = 100;
 
+// Returns the file with the result.
+template <typename Options, typename Method>
+std::filesystem::path run_method(const Options& options, Method method) {
+  run::Console console;
+  run::ResultFolder folder(options.folder, options, console);
+  method(run::LoadedModel(options.inputs, options.seed, console), options, folder, console);
+  return folder.result();
+}
+
 void print_draws(const std::filesystem::path& path, int threads) {
   fmt::print("\n{}", run::format_report(run::summarize(path, kShownRows + 3, threads), kShownRows));
 }
 
 }  // namespace
 
-void optimize(const run::OptimizeOptions& options) {
-  run::Console console;
-  const run::ChainDraws result(run::optimize(options, console), kShownRows);
+void optimize(const OptimizeOptions& options) {
+  const auto search = [](auto&&... arguments) { run::require_progress(run::optimize(arguments...)); };
+  const run::ChainDraws result(run_method(options, search), kShownRows);
   const auto names = std::span(result.table.names).first(result.table.width);
   size_t width = 0;
   for (const std::string& name : names) width = std::max(width, run::stan_name(name).size());
@@ -34,29 +44,28 @@ void optimize(const run::OptimizeOptions& options) {
   }
 }
 
-void laplace(const run::LaplaceOptions& options) {
-  run::Console console;
-  print_draws(run::laplace(options, console), options.threads);
+void laplace(const LaplaceOptions& options) { print_draws(run_method(options, run::laplace), options.threads); }
+
+void pathfinder(const PathfinderOptions& options) {
+  print_draws(run_method(options, run::pathfinder), options.threads);
 }
 
-void pathfinder(const run::PathfinderOptions& options) {
-  run::Console console;
-  print_draws(run::pathfinder(options, console), options.threads);
+void variational(const VariationalOptions& options) {
+  print_draws(run_method(options, run::variational), options.threads);
 }
 
-void variational(const run::VariationalOptions& options) {
+void generate(const GenerateOptions& options) {
   run::Console console;
-  print_draws(run::variational(options, console), options.threads);
+  const std::vector<std::filesystem::path> tables = run::find_tables(options.from);
+  run::GeneratedFolder folder(options.folder, options, tables, console);
+  const run::LoadedModel model(options.inputs, options.seed, console);
+  run::generate(model, run::read_parameter_draws(tables, *model, options.thread_count()), options, folder, console);
 }
 
-void generate(const run::GenerateOptions& options) {
+void test_gradient(const GradientTestOptions& options) {
   run::Console console;
-  run::generate(options, console);
-}
-
-void test_gradient(const run::GradientTestOptions& options) {
-  run::Console console;
-  const auto [point, differences, agrees] = run::test_gradient(options, console);
+  const run::LoadedModel model(options.inputs, options.seed, console);
+  const auto [point, differences, agrees] = run::test_gradient(model, options, console);
   fmt::print("Log density {}\n\n{:>10}{:>16}{:>16}{:>19}{:>12}\n", point.log_density, "coordinate", "value", "gradient",
              "finite difference", "error");
   for (size_t i = 0; i < agrees.size(); ++i) {

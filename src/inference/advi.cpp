@@ -143,13 +143,18 @@ class Ascent {
 };
 
 // Tries ever smaller scales, until one has improved on the start and the next does worse.
-double choose_eta(const Density& density, const Vector& start, const AdviOptions& options, Random& random) {
+double choose_eta(const Density& density, const Vector& start, const AdviOptions& options, Random& random,
+                  const std::function<void(const AdviIteration&)>& visit) {
   const double initial = Ascent(density, start, options, 0, random).elbo();
   double best = kWorst;
   double best_eta = 0;
-  for (const double eta : {100.0, 10.0, 1.0, 0.1, 0.01}) {
+  int iteration = 0;
+  for (const double eta : kTrialEtas) {
     Ascent trial(density, start, options, eta, random);
-    for (int k = 0; k < options.adapt_iterations; ++k) trial.step();
+    for (int k = 0; k < options.adapt_iterations; ++k) {
+      trial.step();
+      visit({.tuning = true, .iteration = ++iteration, .eta = eta});
+    }
     const double elbo = trial.elbo();
     if (elbo > best) {
       best = elbo;
@@ -159,34 +164,43 @@ double choose_eta(const Density& density, const Vector& start, const AdviOptions
     }
   }
   if (best == kWorst) {
-    throw Error("no step size gave a finite ELBO. Check that the parameters' bounds match the model, or try --init");
+    throw Error(
+        "no step size gave a finite ELBO. Check that the parameters' bounds match the model, or try other initial "
+        "values");
   }
   return best_eta;
 }
 
-bool has_settled(const std::deque<double>& changes, double tolerance) {
+void measure_changes(const std::deque<double>& changes, AdviIteration& iteration) {
   Vector sorted(changes.begin(), changes.end());
   std::ranges::sort(sorted);
-  const double mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / static_cast<double>(sorted.size());
-  return std::min(mean, sorted[sorted.size() / 2]) < tolerance;
+  iteration.mean_change = std::accumulate(sorted.begin(), sorted.end(), 0.0) / static_cast<double>(sorted.size());
+  iteration.median_change = sorted[sorted.size() / 2];
 }
 
 }  // namespace
 
-AdviResult fit_advi(const Density& density, const Vector& start, const AdviOptions& options, Random& random) {
-  constexpr const char* kLost = "almost every draw from the approximation was rejected. Try a smaller --eta, or --init";
-  AdviResult result{.eta = options.eta > 0 ? options.eta : choose_eta(density, start, options, random)};
+AdviResult fit_advi(const Density& density, const Vector& start, const AdviOptions& options, Random& random,
+                    const std::function<void(const AdviIteration&)>& visit) {
+  constexpr const char* kLost =
+      "almost every draw from the approximation was rejected. Try a smaller eta, or other initial values";
+  AdviResult result{.eta = options.eta > 0 ? options.eta : choose_eta(density, start, options, random, visit)};
   Ascent ascent(density, start, options, result.eta, random);
   const int remembered = std::max(2, options.iterations / options.elbo_interval / 10);
   std::deque<double> changes;
   while (result.iterations < options.iterations && !result.converged) {
     if (!ascent.step()) throw Error(kLost);
-    if (++result.iterations % options.elbo_interval != 0 && result.iterations < options.iterations) continue;
-    const double previous = std::exchange(result.elbo, ascent.elbo());
-    if (result.elbo == kWorst) throw Error(kLost);
-    if (std::ssize(changes) == remembered) changes.pop_front();
-    changes.push_back(std::abs(1 - previous / result.elbo));
-    result.converged = has_settled(changes, options.tol_rel_obj);
+    AdviIteration iteration{.iteration = ++result.iterations, .eta = result.eta};
+    if (result.iterations % options.elbo_interval == 0 || result.iterations == options.iterations) {
+      const double previous = std::exchange(result.elbo, ascent.elbo());
+      if (result.elbo == kWorst) throw Error(kLost);
+      if (std::ssize(changes) == remembered) changes.pop_front();
+      changes.push_back(std::abs(1 - previous / result.elbo));
+      iteration.elbo = result.elbo;
+      measure_changes(changes, iteration);
+      result.converged = std::min(iteration.mean_change, iteration.median_change) < options.tol_rel_obj;
+    }
+    visit(iteration);
   }
   result.gaussian = ascent.gaussian();
   return result;

@@ -84,16 +84,19 @@ void Chain::begin_iteration() {
   random_at_origin_ = random_;
   if (phase_ == Phase::kDone) return;
   const int depth = iterations_ < options_.warmup ? adaptation_->limit_depth(options_.max_depth) : options_.max_depth;
+  const double jitter = options_.step_size_jitter;
+  const double step = jitter > 0 ? step_size() * (1 + jitter * (2 * random_.uniform() - 1)) : step_size();
   if (options_.integration_time > 0) {
     const double steps = std::clamp(options_.integration_time / step_size(), 1.0, std::ldexp(1.0, depth) - 1);
-    nuts_.begin_static_transition(step_size(), static_cast<int>(steps), random_);
+    nuts_.begin_static_transition(step, static_cast<int>(steps), random_);
   } else {
-    nuts_.begin_transition(step_size(), depth, random_);
+    nuts_.begin_transition(step, depth, random_);
   }
 }
 
 void Chain::end_iteration() {
   using Change = Adaptation::Change;
+  if (options_.keep_momentum) momentum_ = to_momentum(metric(), nuts_.whitened_momentum());
   if (++iterations_ > options_.warmup) return begin_iteration();
   runaway_.observe(iterations_, nuts_.last());
   const Change change = adaptation_->learn(nuts_.last());

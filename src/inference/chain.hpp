@@ -19,6 +19,8 @@ struct ChainOptions {
   double init_radius = 2;
   AdaptationOptions adaptation;
   double integration_time = 0;  // If positive, every trajectory has this length: static HMC.
+  double step_size_jitter = 0;  // Each transition's step size is uniform within this share of the adapted one.
+  bool keep_momentum = false;
 };
 
 // Until done(): fill in the gradient that request() asks for, and pass the log density to advance().
@@ -43,6 +45,7 @@ class Chain {
   int initial_attempts() const { return attempts_; }
   int64_t iterations() const { return iterations_; }  // Finished, warm-up included.
   const Transition& transition() const { return nuts_.last(); }
+  const std::vector<double>& momentum() const { return momentum_; }  // At its end, if the options keep it.
   double step_size() const { return adaptation_->step_size(); }
   const Metric& metric() const { return adaptation_->metric(); }
 
@@ -69,6 +72,7 @@ class Chain {
   RunawayWatch runaway_;
   StepSizeSearch search_{1};
   std::vector<double> failed_point_;
+  std::vector<double> momentum_;
   Phase phase_ = Phase::kInitializing;
   int attempts_ = 0;
   int64_t iterations_ = 0;

@@ -30,6 +30,9 @@ struct Metric {
 std::optional<Metric> diagonal_metric(std::span<const double> inverse);
 std::optional<Metric> dense_metric(const Matrix& inverse);
 
+// The momentum p for which M' p is `whitened`.
+std::vector<double> to_momentum(const Metric& metric, std::span<const double> whitened);
+
 // The same metric, in dense form.
 Metric to_dense(const Metric& metric);
 

@@ -57,6 +57,8 @@ class Nuts {
   // True once the transition is over and last() describes it.
   bool continue_transition(double log_density, Random& random);
   const Transition& last() const { return last_; }
+  // At the last transition's point, until the next transition or probe begins.
+  std::span<const double> whitened_momentum() const { return {coordinates(sample_->momentum), size_}; }
 
  private:
   PhasePoint* hold(PhasePoint* point);

@@ -104,8 +104,9 @@ PathResult assess(const Density& density, Gaussian gaussian, size_t draws, Rando
 
 }  // namespace
 
-std::optional<PathResult> follow_path(const Density& density, Point start, const OptimizerOptions& options,
-                                      size_t elbo_draws, Random& random) {
+std::optional<PathResult> follow_path(
+    const Density& density, Point start, const OptimizerOptions& options, size_t elbo_draws, Random& random,
+    const std::function<void(const Point& from, const Point& to, double elbo)>& visit) {
   Vector diagonal(start.position.size(), 1);
   std::deque<Secant> secants;
   std::optional<PathResult> best;
@@ -119,7 +120,9 @@ std::optional<PathResult> follow_path(const Density& density, Point start, const
     result.iteration = iteration;
     // A single rejection makes the true ELBO -inf, which would leave nothing to choose by.
     const auto badness = [](const PathResult& r) { return std::pair(r.rejections, -r.elbo); };
-    if (std::isfinite(result.elbo) && (!best || badness(result) < badness(*best))) best = std::move(result);
+    const double elbo = result.elbo;
+    if (std::isfinite(elbo) && (!best || badness(result) < badness(*best))) best = std::move(result);
+    return elbo;
   };
   maximize(density, std::move(start), options, [&](const Point& from, const Point& to) {
     ++iteration;
@@ -128,7 +131,7 @@ std::optional<PathResult> follow_path(const Density& density, Point start, const
       if (std::ssize(secants) == options.history) secants.pop_front();
       secants.push_back(std::move(secant));
     }
-    approximate_at(to);
+    visit(from, to, approximate_at(to));
   });
   if (best) best->iterations = iteration;
   return best;

@@ -17,8 +17,9 @@ struct PathResult {
 };
 
 // The best of the normal approximations along one path of L-BFGS. Nothing if none has a draw with a finite density.
-std::optional<PathResult> follow_path(const Density& density, Point start, const OptimizerOptions& options,
-                                      size_t elbo_draws, Random& random);
+std::optional<PathResult> follow_path(
+    const Density& density, Point start, const OptimizerOptions& options, size_t elbo_draws, Random& random,
+    const std::function<void(const Point& from, const Point& to, double elbo)>& visit);
 
 // Indices drawn with replacement.
 std::vector<size_t> resample(std::span<const double> log_weights, size_t count, Random& random);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -79,18 +80,36 @@ void read_row(std::string_view line, TextInput& input, CsvTable& table) {
 
 }  // namespace
 
-void append_number(std::string& text, double value) {
+void append_number(std::string& text, double value, int digits) {
   if (std::isnan(value)) {
     text += "nan";
     return;
   }
-  std::array<char, 32> digits;
-  text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value) - digits.data());
+  constexpr int kMostDigits = 24;
+  std::array<char, kMostDigits + 16> buffer;
+  char* const begin = buffer.data();
+  const char* end = digits > 0 ? std::to_chars(begin, begin + buffer.size(), value, std::chars_format::general,
+                                               std::min(digits, kMostDigits))
+                                     .ptr
+                               : fmt::format_to(begin, FMT_COMPILE("{}"), value);
+  text.append(begin, end - begin);
 }
 
-CsvWriter::CsvWriter(const std::filesystem::path& path, std::optional<int64_t> kept)
-    : file_(path, kept ? File::Mode::kUpdate : File::Mode::kCreate) {
-  if (kept) file_.truncate(*kept);
+CsvWriter::CsvWriter(const std::filesystem::path& path, const Options& options)
+    : file_(path, options.kept      ? File::Mode::kUpdate
+                  : options.replace ? File::Mode::kReplace
+                                    : File::Mode::kCreate),
+      digits_(options.digits) {
+  if (options.kept) file_.truncate(*options.kept);
+}
+
+void CsvWriter::comment(std::string_view label, std::span<const double> values) {
+  std::string text(label);
+  for (const double& value : values) {
+    if (&value != values.data()) text += ", ";
+    append_number(text, value, digits_);
+  }
+  comment(text);
 }
 
 void CsvWriter::comment(std::string_view text) {
@@ -109,9 +128,10 @@ void CsvWriter::header(std::span<const std::string> names) { pending_ += fmt::fo
 
 void CsvWriter::row(std::span<const double> values) {
   for (const double value : values) {
-    append_number(pending_, value);
+    append_number(pending_, value, digits_);
     pending_ += ',';
   }
+  if (values.empty()) return;
   pending_.back() = '\n';
   if (pending_.size() >= kFlushSize) flush();
 }

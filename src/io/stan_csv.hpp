@@ -13,17 +13,24 @@
 
 namespace stanchion::io {
 
-// Appends the shortest text that reads back as the same number; nan, inf or -inf if it is not finite.
-void append_number(std::string& text, double value);
+// Appends so many significant digits, or with 0 the shortest text that reads back as the same number; nan, inf or -inf
+// if it is not finite.
+void append_number(std::string& text, double value, int digits = 0);
 
 // Writes whole lines only, so that an interrupted file stays readable. Throws Error when a write fails.
 class CsvWriter {
  public:
-  // Goes on after the first `kept` bytes of the file, if that is given. Otherwise fails if the file exists.
-  explicit CsvWriter(const std::filesystem::path& path, std::optional<int64_t> kept = {});
+  struct Options {
+    std::optional<int64_t> kept;  // Goes on after so many bytes of the file.
+    bool replace = false;         // Without either, the file must not exist.
+    int digits = 0;               // As in append_number.
+  };
+  explicit CsvWriter(const std::filesystem::path& path) : CsvWriter(path, Options{{}, false, 0}) {}
+  CsvWriter(const std::filesystem::path& path, const Options& options);
 
   // One line: control characters in `text` are written as \xNN.
   void comment(std::string_view text);
+  void comment(std::string_view label, std::span<const double> values);
   void header(std::span<const std::string> names);
   void row(std::span<const double> values);
   void flush();
@@ -32,6 +39,7 @@ class CsvWriter {
 
  private:
   File file_;
+  int digits_;
   std::string pending_;
 };
 

@@ -1,18 +1,17 @@
-// Laplace, Pathfinder and ADVI, from options to a file of draws.
+// Laplace, Pathfinder and ADVI, from a model to a table of draws.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
-#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "inference/pathfinder.hpp"
 #include "inference/psis.hpp"
-#include "run/csv_header.hpp"
 #include "run/mode.hpp"
-#include "run/output_folder.hpp"
+#include "run/validate.hpp"
 
 namespace stanchion::run {
 namespace {
@@ -20,26 +19,32 @@ namespace {
 using inference::Density;
 using inference::Gaussian;
 using inference::Point;
+using Kind = TableInfo::Kind;
 
 constexpr size_t kFewestDrawsToJudge = 100;
 
 struct Drawn {
   Random random;  // Makes the draw again, which takes far less memory than keeping it.
   double log_kernel;
-  double log_density = 0;
+  double log_density = std::numeric_limits<double>::quiet_NaN();
 };
 
-std::vector<Drawn> draw_from(const Gaussian& gaussian, const Density& density, size_t count, Random& random) {
-  std::vector<Drawn> draws;
+// Without a density, theirs are left NaN.
+void draw_from(const Gaussian& gaussian, const Density* density, size_t count, Random& random,
+               std::vector<Drawn>& draws) {
+  const size_t first = draws.size();
   const auto next = [&](size_t /*k*/) {
     const Random before = random;
     auto [position, log_kernel] = gaussian.draw(random);
     draws.push_back({before, log_kernel});
     return position;
   };
-  inference::evaluate_each(density, count, next,
-                           [&](size_t k, const Point& point) { draws[k].log_density = point.log_density; });
-  return draws;
+  if (density) {
+    inference::evaluate_each(*density, count, next,
+                             [&](size_t k, const Point& point) { draws[first + k].log_density = point.log_density; });
+  } else {
+    for (size_t k = 0; k < count; ++k) next(k);
+  }
 }
 
 inference::Vector position_of(const Gaussian& gaussian, Drawn drawn) { return gaussian.draw(drawn.random).position; }
@@ -52,121 +57,73 @@ void append_log_ratios(const Gaussian& gaussian, const std::vector<Drawn>& draws
 }
 
 // Tells the user how close the approximation is (Yao, Vehtari, Simpson and Gelman, arXiv:1802.02538).
-std::vector<double> weigh(std::vector<double> log_ratios, Console& console) {
+std::vector<double> weigh(std::vector<double> log_ratios, Observer& observer, Approximation& result) {
   const size_t count = log_ratios.size();
   const auto [lowest, highest] = std::ranges::minmax(log_ratios);
   if (std::isinf(highest)) throw Error("the program rejects every draw from the approximation");
   auto [log_weights, pareto_k] = inference::smooth_weights(std::move(log_ratios));
   if (count < kFewestDrawsToJudge) return log_weights;
   if (highest - lowest < 1e-3) {
-    console.message("The approximation matches the posterior at every draw.");
-  } else if (const double limit = inference::largest_good_pareto_k(count); pareto_k <= limit) {
-    console.message(
+    observer.message(Topic::kResult, "The approximation matches the posterior at every draw.");
+    return log_weights;
+  }
+  result.pareto_k = pareto_k;
+  if (const double limit = inference::largest_good_pareto_k(count); pareto_k <= limit) {
+    observer.message(
+        Topic::kResult,
         fmt::format("Pareto k is {:.2f}, which is good, though it cannot see regions that no draw reached.", pareto_k));
   } else {
-    console.message(
-        fmt::format("Warning: Pareto k is {:.2f}, above {:.2f}, so the approximation is poor.\n"
-                    "  Use it as initial values for `stanchion sample`, and not as the posterior.",
-                    pareto_k, limit));
+    observer.message(Topic::kWarning,
+                     fmt::format("Warning: Pareto k is {:.2f}, above {:.2f}, so the approximation is poor.\n"
+                                 "  Use it as initial values for sampling, and not as the posterior.",
+                                 pareto_k, limit));
   }
   return log_weights;
 }
 
-std::vector<Drawn> draw_and_judge(const Gaussian& gaussian, const Density& density, size_t count,
-                                  const Target& target) {
-  Random random = method_stream(target.options.seed, 2);
-  std::vector<Drawn> draws = draw_from(gaussian, density, count, random);
+// Calls write(k) for each row, as a stage that can be cancelled.
+void write_draws(const Target& target, int id, size_t count, const std::function<void(size_t)>& write) {
+  const StageScope stage(target.observer, {Stage::Kind::kDrawing, {id}, static_cast<int64_t>(count)});
+  for (size_t k = 0; k < count; ++k) {
+    if (target.observer.cancelled()) throw Interrupted();
+    write(k);
+    target.observer.advance(id, static_cast<int64_t>(k) + 1, 0);
+  }
+}
+
+// The statistics are some zeros, the log density and the kernel. Rows are written as they are drawn, so that a
+// cancelled run keeps them.
+void write_and_judge(Target& target, Output& output, const TableInfo& info, const Gaussian& gaussian,
+                     const Density* density, size_t count, Approximation& result) {
+  Random random = method_stream(target.options.seed, info.id + 1);
+  std::vector<Drawn> draws;
+  target.write(output, info, [&](RowWriter& rows) {
+    if (info.kind == Kind::kVariational) rows.write(std::array{0.0, 0.0, 0.0}, gaussian.mean);
+    write_draws(target, info.id, count, [&](size_t k) {
+      if (k == draws.size()) draw_from(gaussian, density, std::min<size_t>(kPointsInABatch, count - k), random, draws);
+      const std::array statistics = {0.0, draws[k].log_density, draws[k].log_kernel};
+      rows.write(std::span(statistics).last(info.statistics), position_of(gaussian, draws[k]));
+    });
+    return Ending{target.stopwatch.seconds()};
+  });
+  target.report_rejections();
+  if (!density || count == 0) return;
   std::vector<double> log_ratios;
   append_log_ratios(gaussian, draws, log_ratios);
-  weigh(std::move(log_ratios), target.console);
-  return draws;
+  weigh(std::move(log_ratios), target.observer, result);
 }
 
-struct Path {
-  std::optional<inference::PathResult> result;
-  std::vector<Drawn> draws;
-};
-
-std::vector<Path> follow_paths(const PathfinderOptions& options, const Target& target) {
-  std::vector<Path> paths(options.paths);
-  std::vector<Density> densities(target.gradient->batched ? 1 : thread_count(options));
-  run_tasks(paths.size(), static_cast<int>(densities.size()), [&](size_t index, int worker) {
-    Density& density = densities[worker];
-    if (!density) density = target.density();
-    Path& path = paths[index];
-    Random random = method_stream(options.seed, index + 1);
-    path.result = inference::follow_path(density, target.initial_point(density, index, random), options.optimizer,
-                                         options.elbo_draws, random);
-    if (path.result) path.draws = draw_from(path.result->gaussian, density, options.path_draws, random);
-  });
-  for (size_t index = 0; index < paths.size(); ++index) {
-    const auto& result = paths[index].result;
-    target.console.message(result ? fmt::format("Path {}: the best ELBO is {:.2f}, at iteration {} of {}", index + 1,
-                                                result->elbo, result->iteration, result->iterations)
-                                  : fmt::format("Path {} found no approximation.", index + 1));
-  }
-  return paths;
-}
-
-std::vector<std::string> settings(const PathfinderOptions& options) {
-  std::vector<std::string> lines = {"method = pathfinder", "  pathfinder"};
-  append_tolerances(options.optimizer, 4, lines);
-  lines.insert(lines.end(), {
-                                fmt::format("    num_psis_draws = {}", options.draws),
-                                fmt::format("    num_paths = {}", options.paths),
-                                "    save_single_paths = false",
-                                fmt::format("    psis_resample = {}", options.resample),
-                                "    calculate_lp = true",
-                                fmt::format("    max_lbfgs_iters = {}", options.optimizer.iterations),
-                                fmt::format("    num_draws = {}", options.path_draws),
-                                fmt::format("    num_elbo_draws = {}", options.elbo_draws),
-                            });
-  return lines;
-}
-
-std::vector<std::string> settings(const VariationalOptions& options) {
-  const inference::AdviOptions& advi = options.advi;
-  const std::string algorithm = advi.full_rank ? "fullrank" : "meanfield";
-  return {
-      "method = variational",
-      "  variational",
-      "    algorithm = " + algorithm,
-      "      " + algorithm,
-      fmt::format("    iter = {}", advi.iterations),
-      fmt::format("    grad_samples = {}", advi.gradient_draws),
-      fmt::format("    elbo_samples = {}", advi.elbo_draws),
-      fmt::format("    eta = {}", advi.eta > 0 ? advi.eta : 1),
-      "    adapt",
-      fmt::format("      engaged = {}", advi.eta == 0),
-      fmt::format("      iter = {}", advi.adapt_iterations),
-      fmt::format("    tol_rel_obj = {}", advi.tol_rel_obj),
-      fmt::format("    eval_elbo = {}", advi.elbo_interval),
-      fmt::format("    output_samples = {}", options.draws),
+Gaussian gaussian_at(const Point& mode, const Target& target, Target::Probe& probe) {
+  const int id = target.options.first_id;
+  const StageScope stage(target.observer, {Stage::Kind::kCurvature, {id}, 2 * std::ssize(mode.position)});
+  int64_t done = 0;
+  const Density counting = [&](std::span<Point> points) {
+    probe.density(points);
+    target.observer.advance(id, done += std::ssize(points), 0);
   };
-}
-
-}  // namespace
-
-std::filesystem::path laplace(const LaplaceOptions& options, Console& console) {
-  constexpr const char* kName = "laplace.csv";
-  constexpr const char* kModeName = "laplace_mode.csv";
-  check_result_file(options, kName);
-  MethodOptions start = options;
-  if (options.mode.empty()) {
-    check_result_file(options, kModeName);
-  } else {
-    start.init_file = options.mode;
-    start.init_radius = 0;
-  }
-  const double batches = 200.0 + options.draws / double{kPointsInABatch};
-  const Target target(start, {{.jacobian = options.jacobian}, kPointsInABatch, batches}, console);
-  const Density density = target.density();
-  std::optional<ModeSearch> search;
-  if (options.mode.empty()) search.emplace(target, density, options.optimizer, false);
-  Random random = method_stream(options.seed, 1);
-  const Point mode = search ? search->optimum.point : target.initial_point(density, 0, random);
-
-  const auto factor = inference::PrecisionFactor::of(inference::curvature(density, mode.position));
+  const std::vector<inference::Vector> curvature = inference::curvature(counting, mode.position);
+  target.observer.curvature(mode, curvature);
+  const auto factor = inference::PrecisionFactor::of(curvature);
   if (!factor) {
     throw Error(
         "the log density does not curve down in every direction at the mode, so there is no Laplace approximation. "
@@ -174,85 +131,171 @@ std::filesystem::path laplace(const LaplaceOptions& options, Console& console) {
   }
   const double distance = std::sqrt(inference::dot(mode.gradient, factor->solve(mode.gradient)));
   if (distance > 0.5) {
-    console.message(
-        fmt::format("Warning: the centre is about {:.2g} standard deviations from the mode.\n"
-                    "  Check that the optimiser converged, with the same choice of Jacobian.",
-                    distance));
+    target.observer.message(Topic::kWarning,
+                            fmt::format("Warning: the centre is about {:.2g} standard deviations from the mode.\n"
+                                        "  Check that the optimiser converged, with the same choice of Jacobian.",
+                                        distance));
   }
-  const Gaussian gaussian = factor->gaussian(mode.position);
-  const std::vector<Drawn> draws = draw_and_judge(gaussian, density, options.draws, target);
-
-  const std::filesystem::path folder = create_output_folder(options.output, options.inputs);
-  if (search) search->write(folder / kModeName, options.jacobian);
-  ResultFile file(target, folder / kName,
-                  {"method = laplace", "  laplace",
-                   "    mode = " + as_header_text(search ? (folder / kModeName).string() : options.mode),
-                   fmt::format("    jacobian = {}", options.jacobian), fmt::format("    draws = {}", options.draws),
-                   "    calculate_lp = true"},
-                  {"log_p__", "log_q__"});
-  for (const Drawn& drawn : draws) file.write({drawn.log_density, drawn.log_kernel}, position_of(gaussian, drawn));
-  file.close();
-  return folder / kName;
+  return factor->gaussian(mode.position);
 }
 
-std::filesystem::path pathfinder(const PathfinderOptions& options, Console& console) {
-  constexpr const char* kName = "pathfinder.csv";
-  check_result_file(options, kName);
-  const double batches = options.paths * (200.0 + options.path_draws / double{kPointsInABatch});
-  const Target target(options, {{.constants = true}, kPointsInABatch, batches, options.paths}, console);
-  const std::vector<Path> paths = follow_paths(options, target);
-  std::vector<size_t> found;
-  std::vector<double> log_ratios;
-  for (size_t index = 0; index < paths.size(); ++index) {
-    if (!paths[index].result) continue;
-    found.push_back(index);
-    append_log_ratios(paths[index].result->gaussian, paths[index].draws, log_ratios);
-  }
-  if (found.empty()) throw Error("no path found an approximation. Try an --init that is further from the mode");
+struct Path {
+  int id = 0;
+  std::optional<inference::PathResult> result;
+  std::vector<Drawn> draws;
+  double seconds = 0;
+};
 
-  std::vector<size_t> chosen(log_ratios.size());
-  std::iota(chosen.begin(), chosen.end(), 0);
-  const std::vector<double> log_weights = weigh(std::move(log_ratios), console);
-  if (options.resample) {
-    Random random = method_stream(options.seed, paths.size() + 1);
-    chosen = inference::resample(log_weights, options.draws, random);
+void follow(Path& path, const PathfinderOptions& options, Target::Probe& probe, Observer& observer) {
+  const Stopwatch stopwatch;
+  Random random = method_stream(options.seed, path.id);
+  const Point start = probe.initial_point(path.id, random);
+  int iteration = 0;
+  observer.optimizer_iteration({path.id, 0, start, start, probe.evaluations});
+  const auto visit = [&](const Point& from, const Point& to, double elbo) {
+    observer.optimizer_iteration({path.id, ++iteration, from, to, probe.evaluations, elbo});
+    observer.advance(path.id, iteration, 0);
+  };
+  path.result = inference::follow_path(probe.density, start, options.optimizer, options.elbo_draws, random, visit);
+  if (path.result) {
+    draw_from(path.result->gaussian, options.calculate_lp ? &probe.density : nullptr, options.path_draws, random,
+              path.draws);
   }
-  std::filesystem::path result = create_output_folder(options.output, options.inputs) / kName;
-  ResultFile file(target, result, settings(options), {"lp_approx__", "lp__", "path__"});
-  for (const size_t index : chosen) {
-    const size_t path = found[index / options.path_draws];
-    const Gaussian& gaussian = paths[path].result->gaussian;
-    const Drawn& drawn = paths[path].draws[index % options.path_draws];
-    file.write({drawn.log_kernel + gaussian.log_density_at_mean(), drawn.log_density, static_cast<double>(path + 1)},
-               position_of(gaussian, drawn));
+  observer.advance(path.id, options.optimizer.iterations, 0);
+  path.seconds = stopwatch.seconds();
+}
+
+// Those that find an approximation.
+std::vector<Path> follow_paths(const PathfinderOptions& options, const Target& target) {
+  std::vector<Path> paths(options.paths);
+  Stage stage{Stage::Kind::kPaths, std::vector<int>(paths.size()), options.optimizer.iterations};
+  std::iota(stage.ids.begin(), stage.ids.end(), options.first_id);
+  {
+    const StageScope scope(target.observer, stage);
+    std::vector<std::optional<Target::Probe>> probes(
+        target.gradient->batched ? 1 : std::min(options.thread_count(), options.paths));
+    run_tasks(paths.size(), static_cast<int>(probes.size()), [&](size_t index, int worker) {
+      if (!probes[worker]) probes[worker].emplace(target);
+      paths[index].id = stage.ids[index];
+      follow(paths[index], options, *probes[worker], target.observer);
+    });
   }
-  file.close();
+  for (const Path& path : paths) {
+    if (const auto& result = path.result) {
+      target.observer.message(
+          Topic::kResult, fmt::format("Path {}: the best ELBO is {:.2f}, at iteration {} of {}", path.id, result->elbo,
+                                      result->iteration, result->iterations));
+    } else {
+      target.observer.message(Topic::kWarning, fmt::format("Path {} found no approximation.", path.id));
+    }
+  }
+  std::erase_if(paths, [](const Path& path) { return !path.result; });
+  if (paths.empty()) throw Error("no path found an approximation. Try initial values that are further from the mode");
+  return paths;
+}
+
+void write_draw(const Path& path, size_t index, RowWriter& rows) {
+  const Gaussian& gaussian = path.result->gaussian;
+  const Drawn& drawn = path.draws[index];
+  rows.write(
+      std::array{drawn.log_kernel + gaussian.log_density_at_mean(), drawn.log_density, static_cast<double>(path.id)},
+      position_of(gaussian, drawn));
+}
+
+inference::AdviResult fit(const VariationalOptions& options, Target::Probe& probe, Observer& observer) {
+  const inference::AdviOptions& advi = options.advi;
+  const int id = options.first_id;
+  Random random = method_stream(options.seed, id);
+  const Point start = probe.initial_point(id, random);
+  const Stage tuning{Stage::Kind::kTuning, {id}, advi.adapt_iterations * std::ssize(inference::kTrialEtas)};
+  const Stage fitting{Stage::Kind::kFitting, {id}, advi.iterations};
+  std::optional<StageScope> stage(std::in_place, observer, advi.eta == 0 ? tuning : fitting);
+  return inference::fit_advi(probe.density, start.position, advi, random, [&](const inference::AdviIteration& step) {
+    if (advi.eta == 0 && !step.tuning && step.iteration == 1) stage.emplace(observer, fitting);
+    observer.advi_iteration(step);
+    observer.advance(id, step.iteration, 0);
+  });
+}
+
+}  // namespace
+
+Approximation laplace(const LoadedModel& model, const LaplaceOptions& options, Output& output, Observer& observer) {
+  validate(options);
+  MethodOptions start = options;
+  if (options.mode) {
+    start.initial_values = {*options.mode};
+    start.init_radius = 0;
+  }
+  const double batches = kGradientsInASearch + options.draws / double{kPointsInABatch};
+  Target target(model, start, {{.jacobian = options.jacobian}, kPointsInABatch, batches, 1, 1.0 * options.draws},
+                observer);
+  Target::Probe probe(target);
+  Random random = method_stream(options.seed, options.first_id);
+  const inference::Optimum mode = options.mode ? inference::Optimum{probe.initial_point(options.first_id, random)}
+                                               : find_mode(target, probe, options.optimizer, false, output);
+  require_progress(mode);
+  const Gaussian gaussian = gaussian_at(mode.point, target, probe);
+  Approximation result;
+  write_and_judge(target, output, target.table(Kind::kLaplace, options.first_id, {"log_p__", "log_q__"}, options.draws),
+                  gaussian, options.calculate_lp ? &probe.density : nullptr, options.draws, result);
   return result;
 }
 
-std::filesystem::path variational(const VariationalOptions& options, Console& console) {
-  constexpr const char* kName = "variational.csv";
-  check_result_file(options, kName);
-  const Target target(options, {{.constants = true}, kPointsInABatch, 2000}, console);
-  const Density density = target.density();
-  Random random = method_stream(options.seed, 1);
-  const inference::AdviResult fit =
-      inference::fit_advi(density, target.initial_point(density, 0, random).position, options.advi, random);
-  console.message(
-      fmt::format("After {} iterations with eta = {}, the ELBO is {:.2f}.", fit.iterations, fit.eta, fit.elbo));
-  if (!fit.converged) console.message("Warning: it had not settled. Allow more --iterations or --gradient-draws.");
-  const std::vector<Drawn> draws = draw_and_judge(fit.gaussian, density, options.draws, target);
+Approximation pathfinder(const LoadedModel& model, const PathfinderOptions& options, Output& output,
+                         Observer& observer) {
+  validate(options);
+  const double batches = options.paths * (kGradientsInASearch + options.path_draws / double{kPointsInABatch});
+  Target target(model, options, {{.constants = true}, kPointsInABatch, batches, options.paths, 1.0 * options.draws},
+                observer);
+  const std::vector<Path> paths = follow_paths(options, target);
+  const double path_seconds = target.stopwatch.seconds();
 
-  std::filesystem::path result = create_output_folder(options.output, options.inputs) / kName;
-  ResultFile file(target, result, settings(options), {"lp__", "log_p__", "log_g__"});
-  if (options.advi.eta == 0) {
-    file.comment("Stepsize adaptation complete.");
-    file.comment(fmt::format("eta = {}", fit.eta));
+  Approximation result;
+  std::vector<size_t> chosen(paths.size() * options.path_draws);
+  std::iota(chosen.begin(), chosen.end(), 0);
+  if (options.calculate_lp) {
+    std::vector<double> log_ratios;
+    for (const Path& path : paths) append_log_ratios(path.result->gaussian, path.draws, log_ratios);
+    const std::vector<double> log_weights = weigh(std::move(log_ratios), observer, result);
+    Random random = method_stream(options.seed, options.first_id + options.paths);
+    if (options.resample) chosen = inference::resample(log_weights, options.draws, random);
   }
-  file.write({0, 0, 0}, fit.gaussian.mean);
-  for (const Drawn& drawn : draws)
-    file.write({0, drawn.log_density, drawn.log_kernel}, position_of(fit.gaussian, drawn));
-  file.close();
+
+  const std::vector<std::string> statistics = {"lp_approx__", "lp__", "path__"};
+  for (const Path& path : options.save_paths ? std::span(paths) : std::span<const Path>()) {
+    target.write(output, target.table(Kind::kPath, path.id, statistics, options.path_draws), [&](RowWriter& rows) {
+      write_draws(target, path.id, path.draws.size(), [&](size_t k) { write_draw(path, k, rows); });
+      return Ending{path.seconds, path.seconds};
+    });
+  }
+  const TableInfo info = target.table(Kind::kPathfinder, options.first_id, statistics, std::ssize(chosen));
+  target.write(output, info, [&](RowWriter& rows) {
+    write_draws(target, info.id, chosen.size(), [&](size_t k) {
+      write_draw(paths[chosen[k] / options.path_draws], chosen[k] % options.path_draws, rows);
+    });
+    return Ending{target.stopwatch.seconds(), path_seconds};
+  });
+  target.report_rejections();
+  return result;
+}
+
+Approximation variational(const LoadedModel& model, const VariationalOptions& options, Output& output,
+                          Observer& observer) {
+  validate(options);
+  Target target(model, options, {{.constants = true}, kPointsInABatch, 2000, 1, options.draws + 1.0}, observer);
+  Target::Probe probe(target);
+  const auto [gaussian, eta, elbo, iterations, converged] = fit(options, probe, observer);
+  observer.message(Topic::kResult,
+                   fmt::format("After {} iterations with eta = {}, the ELBO is {:.2f}.", iterations, eta, elbo));
+  if (!converged) {
+    observer.message(Topic::kWarning,
+                     "Warning: it had not settled. Allow more iterations, or more draws for each gradient.");
+  }
+  TableInfo info =
+      target.table(Kind::kVariational, options.first_id, {"lp__", "log_p__", "log_g__"}, int64_t{options.draws} + 1);
+  if (options.advi.eta == 0) info.tuned_eta = eta;
+  Approximation result{.converged = converged, .iterations = iterations, .eta = eta, .elbo = elbo};
+  write_and_judge(target, output, info, gaussian, &probe.density, options.draws, result);
   return result;
 }
 

@@ -1,56 +1,42 @@
-// One chain's output: a CSV file laid out as CmdStan's, so that the same tools read it, or the same in binary.
+// One chain in a fit's folder: a CSV file or the same in binary, and its checkpoints.
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "io/npy.hpp"
-#include "run/sample_plan.hpp"
+#include "run/checkpoint.hpp"
+#include "run/csv_file.hpp"
 
 namespace stanchion::run {
 
-class ChainFile {
+class ChainFile : public CsvFile {
  public:
   // How far the files had come at a checkpoint.
   struct Mark {
     int64_t text_size = 0;
     int64_t binary_size = 0;
-    double seconds = 0;
-    double warmup_seconds = 0;
   };
 
-  // Drops whatever follows `mark`. Without one, the chain's files must not exist.
-  ChainFile(const std::filesystem::path& folder, int chain, const SamplePlan& plan, const std::optional<Mark>& mark);
+  // Removes the mark from what save() gave to the checkpoints.
+  static Mark take_mark(std::string& saved);
 
-  // All of the program's columns, for the next row.
-  std::span<double> columns() { return columns_; }
-  void write_row(const inference::Transition& transition);
+  // Drops whatever follows `mark`. Without one, the chain's files must not exist. The path's ending gives the format.
+  ChainFile(const std::filesystem::path& path, const TableInfo& info, const Layout& layout,
+            const Checkpoints& checkpoints, const std::optional<Mark>& mark);
 
-  void end_warmup(double step_size, const inference::Metric& metric);
-  void end_sampling();
-  void flush();
-  // Flushes. If `durable`, waits until the disk has everything, so that a power cut cannot lose what the mark counts.
-  Mark mark(bool durable);
-  void close();
+  void row(std::span<const double> values) override { binary_ ? binary_->row(values) : CsvFile::row(values); }
+  void flush() override;
+  void finish(const Ending& ending) override;
+  void save(const std::string& state) override;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  double seconds() const;
-
-  const SamplePlan& plan_;
-  std::filesystem::path metric_path_;
-  io::CsvWriter text_;
+  const Checkpoints& checkpoints_;
+  int id_;
   std::optional<io::NpyWriter> binary_;
-  size_t sampler_columns_;
-  std::vector<double> columns_;
-  std::vector<double> row_;
-  double earlier_seconds_ = 0;
-  double warmup_seconds_ = 0;
-  Clock::time_point start_ = Clock::now();
+  bool saved_;
+  bool finished_ = false;
 };
 
 }  // namespace stanchion::run

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "run/fingerprint.hpp"
 #include "run/output_folder.hpp"
 
@@ -56,10 +57,7 @@ void Checkpoints::record(const fs::path& fit, const RunIdentity& identity) {
 }
 
 Checkpoints::Checkpoints(const fs::path& fit, const RunIdentity& identity)
-    : folder_(checkpoint_folder(fit)),
-      lock_(record_path(fit), File::Mode::kUpdate),
-      identity_hash_(fingerprint(as_text(identity))) {
-  if (lock_.locked_elsewhere()) throw Error(fmt::format("another run is still writing to '{}'", fit.string()));
+    : folder_(checkpoint_folder(fit)), identity_hash_(fingerprint(as_text(identity))) {
   std::map<std::string, std::string> record = read_record(fit);
   std::string differences;
   for (const auto& [name, value] : identity) {
@@ -68,9 +66,12 @@ Checkpoints::Checkpoints(const fs::path& fit, const RunIdentity& identity)
   if (!differences.empty()) {
     throw Error(fmt::format("cannot resume: the checkpoint in '{}' is from another run.{}", fit.string(), differences));
   }
+}
+
+void Checkpoints::remove_temporary_files() const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    if (entry.path().extension() == ".tmp") fs::remove(entry.path(), ignored);  // Left by a kill during a save.
+    if (entry.path().extension() == ".tmp") fs::remove(entry.path(), ignored);
   }
 }
 

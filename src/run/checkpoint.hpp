@@ -4,17 +4,11 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
-#include "base/system.hpp"
+#include "run/sample_plan.hpp"
 
 namespace stanchion::run {
 
-// Everything that decides the draws, as names and values of one line each.
-using RunIdentity = std::vector<std::pair<std::string, std::string>>;
-
-// While one lives, no other process can resume the same fit.
 class Checkpoints {
  public:
   // The seed of the run in a fit's folder; nothing if no run has begun there.
@@ -23,6 +17,9 @@ class Checkpoints {
 
   // Throws Error, naming what differs, unless the recorded run is this one.
   Checkpoints(const std::filesystem::path& fit, const RunIdentity& identity);
+
+  // Those that a kill during a save left behind. No other process may be saving.
+  void remove_temporary_files() const;
 
   void save(int chain, const std::string& state) const;
   // Nothing if the chain has none yet. Throws Error if it is damaged or belongs elsewhere.
@@ -33,7 +30,6 @@ class Checkpoints {
   std::string header(int chain, std::string_view state) const;
 
   std::filesystem::path folder_;
-  File lock_;
   uint64_t identity_hash_;
 };
 

@@ -12,7 +12,9 @@ std::string as_header_text(std::string path) {
   return path;
 }
 
-std::vector<std::string> CsvHeader::lines() const {
+std::vector<std::string> csv_header(const TableInfo& info, const std::vector<std::string>& method,
+                                    const std::string& init, uint64_t seed, const std::filesystem::path& path) {
+  const Inputs& inputs = info.model->inputs();
   std::vector<std::string> lines = {
       "stan_version_major = 2",
       "stan_version_minor = 39",
@@ -22,7 +24,7 @@ std::vector<std::string> CsvHeader::lines() const {
   };
   lines.insert(lines.end(), method.begin(), method.end());
   lines.insert(lines.end(), {
-                                fmt::format("id = {}", id),
+                                fmt::format("id = {}", info.id),
                                 "data",
                                 "  file = " + as_header_text(inputs.data),
                                 "init = " + as_header_text(init),
@@ -35,7 +37,7 @@ std::vector<std::string> CsvHeader::lines() const {
                                 "  sig_figs = 17",
                                 "num_threads = 1",
                                 fmt::format("stanchion_version = {}", version()),
-                                "stanchion_device = " + device,
+                                "stanchion_device = " + info.device,
                                 fmt::format("stanc_version = stanchion {}", version()),
                                 "stancflags = ",
                             });

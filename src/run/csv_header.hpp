@@ -5,21 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "run/load.hpp"
+#include "run/output.hpp"
 
 namespace stanchion::run {
 
-struct CsvHeader {
-  const Inputs& inputs;
-  std::vector<std::string> method;  // From "method = ..." on.
-  int id = 1;
-  std::string init;
-  uint64_t seed = 0;
-  std::filesystem::path path;
-  std::string device;
-
-  std::vector<std::string> lines() const;
-};
+// `method` has the lines from "method = ..." on.
+std::vector<std::string> csv_header(const TableInfo& info, const std::vector<std::string>& method,
+                                    const std::string& init, uint64_t seed, const std::filesystem::path& path);
 
 // A path, made safe to stand in a header.
 std::string as_header_text(std::string path);

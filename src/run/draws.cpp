@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -21,11 +22,23 @@ size_t leading_rows(const ChainDraws& chain) {
   return (chain.count_setting("num_warmup", 0) + thin - 1) / thin;
 }
 
+std::vector<ChainDraws> read_chains(const std::vector<std::filesystem::path>& paths, size_t max_columns, int threads) {
+  std::vector<ChainDraws> chains(paths.size());
+  run_tasks(paths.size(), threads, [&](size_t i, int /*worker*/) { chains[i] = ChainDraws(paths[i], max_columns); });
+  for (size_t i = 1; i < paths.size(); ++i) {
+    if (chains[i].table.names == chains[0].table.names) continue;
+    throw Error(fmt::format("'{}' and '{}' have different columns", paths[0].string(), paths[i].string()));
+  }
+  return chains;
+}
+
 }  // namespace
 
 ChainDraws::ChainDraws(const std::filesystem::path& path, size_t max_columns)
-    : table(io::read_draws(path, max_columns)) {
-  first_row = std::min(table.rows(), leading_rows(*this));
+    : ChainDraws(io::read_draws(path, max_columns)) {}
+
+ChainDraws::ChainDraws(io::CsvTable table) : table(std::move(table)) {
+  first_row = std::min(this->table.rows(), leading_rows(*this));
 }
 
 std::string_view ChainDraws::setting(const std::string& key) const {
@@ -47,18 +60,15 @@ std::vector<std::filesystem::path> find_tables(const std::filesystem::path& fit)
   return paths;
 }
 
-Draws::Draws(const std::filesystem::path& fit, size_t max_columns, int threads) {
-  const std::vector<std::filesystem::path> paths = find_tables(fit);
-  chains.resize(paths.size());
-  run_tasks(paths.size(), threads, [&](size_t i, int /*worker*/) { chains[i] = ChainDraws(paths[i], max_columns); });
-  for (size_t i = 1; i < paths.size(); ++i) {
-    if (chains[i].table.names == names()) continue;
-    throw Error(fmt::format("'{}' and '{}' have different columns", paths[0].string(), paths[i].string()));
-  }
+Draws::Draws(const std::filesystem::path& fit, size_t max_columns, int threads)
+    : Draws(read_chains(find_tables(fit), max_columns, threads), fmt::format("'{}'", fit.string())) {}
+
+Draws::Draws(std::vector<ChainDraws> given, const std::string& name) : chains(std::move(given)) {
+  if (chains.empty()) throw Error(name + " has no chains");
   const auto [shortest, longest] = std::ranges::minmax_element(chains, {}, &ChainDraws::size);
   unequal_chains = shortest->size() != longest->size();
   std::erase_if(chains, [](const ChainDraws& chain) { return chain.size() == 0; });
-  if (chains.empty()) throw Error(fmt::format("the chains in '{}' have no draws after warm-up", fit.string()));
+  if (chains.empty()) throw Error(fmt::format("the chains in {} have no draws after warm-up", name));
   length = std::ranges::min_element(chains, {}, &ChainDraws::size)->size();
 }
 

@@ -16,6 +16,8 @@ inline constexpr size_t kAllColumns = std::numeric_limits<size_t>::max();
 
 struct ChainDraws {
   ChainDraws() = default;
+  // The table's settings "method" and "max_depth" matter, and with "save_warmup" also "num_warmup" and "thin".
+  explicit ChainDraws(io::CsvTable table);
   ChainDraws(const std::filesystem::path& path, size_t max_columns);
 
   size_t size() const { return table.rows() - first_row; }
@@ -33,6 +35,8 @@ std::vector<std::filesystem::path> find_tables(const std::filesystem::path& fit)
 struct Draws {
   // Reads the first `max_columns` columns. Throws Error if there are no draws.
   Draws(const std::filesystem::path& fit, size_t max_columns, int threads);
+  // From memory. The chains must have the same columns.
+  explicit Draws(std::vector<ChainDraws> given, const std::string& name = "the fit");
 
   const std::vector<std::string>& names() const { return chains[0].table.names; }
   size_t width() const { return chains[0].table.width; }

@@ -1,100 +1,83 @@
 // Generated quantities for draws that were made earlier.
 #include <fmt/core.h>
 
-#include <atomic>
+#include <algorithm>
 
-#include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "run/csv_header.hpp"
 #include "run/draws.hpp"
 #include "run/initial_values.hpp"
-#include "run/output_folder.hpp"
-#include "run/summary.hpp"
-#include "run/target.hpp"
+#include "run/rows.hpp"
+#include "run/stopwatch.hpp"
+#include "run/validate.hpp"
 
 namespace stanchion::run {
 namespace {
 
-struct Source {
-  std::filesystem::path path;
-  size_t draws = 0;
-  std::vector<double> parameters;  // Draw after draw.
-};
-
-Source read_source(const std::filesystem::path& path, const model::Model& model) {
-  const ChainDraws table(path, kAllColumns);
-  const std::vector<size_t> columns = locate_parameters(table.table.names, model, path);
-  if (table.size() == 0) throw Error(fmt::format("'{}' has no draws", path.string()));
-  Source source{path, table.size()};
-  for (size_t draw = 0; draw < table.size(); ++draw) {
-    for (const size_t column : columns) source.parameters.push_back(table.at(draw, column));
+void check_sizes(const std::vector<ParameterDraws>& chains, size_t width) {
+  if (chains.empty()) throw Error("there are no chains of draws");
+  for (const ParameterDraws& chain : chains) {
+    if (chain.draws == 0) throw Error(fmt::format("'{}' has no draws", chain.name));
+    if (chain.values.size() == chain.draws * width) continue;
+    throw Error(fmt::format("'{}' has {} values, where {} draws of the parameters have {}", chain.name,
+                            chain.values.size(), chain.draws, chain.draws * width));
   }
-  return source;
-}
-
-SampleOptions folder_options(const GenerateOptions& options) {
-  SampleOptions result;
-  result.inputs = options.inputs;
-  result.output = options.output;
-  result.overwrite = options.overwrite;
-  return result;
 }
 
 }  // namespace
 
-std::filesystem::path generate(const GenerateOptions& options, Console& console) {
-  const std::vector<std::filesystem::path> tables = find_tables(options.from);
-  std::error_code ignored;
-  if (std::filesystem::is_directory(options.output, ignored)) {
-    for (const std::filesystem::path& chain : find_chains(options.output)) {
-      if (!std::filesystem::equivalent(chain, tables[0], ignored)) continue;
-      throw Error(fmt::format("'{}' holds the draws that are being read. Choose another --output", options.output));
+std::vector<ParameterDraws> read_parameter_draws(const std::vector<std::filesystem::path>& tables,
+                                                 const model::Model& model, int threads) {
+  std::vector<ParameterDraws> chains(tables.size());
+  run_tasks(tables.size(), threads, [&](size_t index, int /*worker*/) {
+    const ChainDraws table(tables[index], kAllColumns);
+    const std::vector<size_t> columns = locate_parameters(table.table.names, model, tables[index]);
+    chains[index] = {tables[index].string(), table.size()};
+    for (size_t draw = 0; draw < table.size(); ++draw) {
+      for (const size_t column : columns) chains[index].values.push_back(table.at(draw, column));
     }
-  }
-  check_output_folder(folder_options(options));
-  const auto model = load_model(options.inputs, options.seed, console);
-  const size_t first = model->first_generated_column();
-  if (first == model->column_names().size()) throw Error("the program has no generated quantities");
-  std::vector<Source> sources(tables.size());
-  run_tasks(tables.size(), thread_count(options),
-            [&](size_t index, int /*worker*/) { sources[index] = read_source(tables[index], *model); });
-  console.message(fmt::format("Seed {}", options.seed));
-
-  std::filesystem::path folder = prepare_output_folder(folder_options(options));
-  std::atomic<size_t> draws = 0;
-  std::atomic<size_t> rejections = 0;
-  run_tasks(sources.size(), thread_count(options), [&](size_t index, int /*worker*/) {
-    const Source& source = sources[index];
-    const int id = static_cast<int>(index) + 1;
-    const std::filesystem::path path = chain_path(folder, id);
-    const std::vector<std::string> method = {"method = generate_quantities", "  generate_quantities",
-                                             "    fitted_params = " + as_header_text(source.path.string()),
-                                             "    num_chains = 1"};
-    io::CsvWriter file(path);
-    for (const std::string& line : CsvHeader{options.inputs, method, id, "2", options.seed, path, "cpu"}.lines()) {
-      file.comment(line);
-    }
-    file.header(std::span(model->column_names()).subspan(first));
-    const auto completer = model->draw_completer();
-    Random random = output_stream(options.seed, id);
-    std::vector<double> row(model->column_names().size());
-    const size_t width = model->parameter_columns();
-    for (size_t draw = 0; draw < source.draws; ++draw) {
-      const std::string rejection =
-          completer->write(std::span(source.parameters).subspan(draw * width, width), random, row);
-      if (!rejection.empty() && rejections++ == 0) {
-        console.message(fmt::format("Draw {} of '{}' was rejected, so its columns are nan:\n{}", draw + 1,
-                                    source.path.string(), rejection));
-      }
-      file.row(std::span(row).subspan(first));
-    }
-    file.close();
-    draws += source.draws;
   });
-  if (rejections == draws) throw Error("the program rejects every draw");
-  if (rejections > 1) console.message(fmt::format("{} draws were rejected in all.", rejections.load()));
-  console.message(fmt::format("Wrote {} to {}", counted(draws, "draw"), folder.string()));
-  return folder;
+  return chains;
+}
+
+void generate(const LoadedModel& model, const std::vector<ParameterDraws>& chains, const GenerateOptions& options,
+              Output& output, Observer& observer) {
+  const size_t first = options.all_columns ? 0 : model->first_generated_column();
+  if (first == model->column_names().size()) throw Error("the program has no generated quantities");
+  const size_t width = model->parameter_columns();
+  check_sizes(chains, width);
+  const int count = static_cast<int>(chains.size());
+  validate(options, count);
+  Stage stage{Stage::Kind::kGenerating};
+  int64_t draws = 0;
+  for (const ParameterDraws& chain : chains) {
+    stage.ids.push_back(options.first_id + static_cast<int>(stage.ids.size()));
+    stage.steps = std::max(stage.steps, static_cast<int64_t>(chain.draws));
+    draws += static_cast<int64_t>(chain.draws);
+  }
+  Columns columns(model, options, {nullptr, kDrawsInABatch, static_cast<double>(draws), count, true, first}, observer);
+  observer.message(Topic::kSetup, fmt::format("Seed {}", options.seed));
+
+  output.begin(model);
+  {
+    const StageScope scope(observer, stage);
+    run_tasks(chains.size(), options.thread_count(), [&](size_t index, int /*worker*/) {
+      const ParameterDraws& chain = chains[index];
+      const TableInfo info =
+          columns.table(TableInfo::Kind::kGenerated, stage.ids[index], {}, static_cast<int64_t>(chain.draws));
+      const auto subject = [&](int64_t row) { return fmt::format("Draw {} of '{}'", row, chain.name); };
+      fill_table(columns, output, info, options.seed, subject, [&](RowWriter& rows) {
+        const Stopwatch stopwatch;
+        for (int64_t draw = 0; draw < info.rows; ++draw) {
+          if (observer.cancelled()) throw Interrupted();
+          rows.write({}, std::span(chain.values).subspan(draw * width, width));
+          observer.advance(info.id, draw + 1, 0);
+        }
+        return Ending{stopwatch.seconds()};
+      });
+    });
+  }
+  if (columns.rejections() == draws) throw Error("the program rejects every draw");
+  columns.report_rejections();
 }
 
 }  // namespace stanchion::run

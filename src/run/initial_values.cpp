@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "run/draws.hpp"
+#include "run/fingerprint.hpp"
 #include "run/summary.hpp"
 
 namespace stanchion::run {
@@ -34,41 +35,6 @@ struct Place {
   std::vector<int64_t> indices;
 };
 
-io::Data as_data(std::span<const std::string> columns, const std::vector<double>& values) {
-  const std::vector<Place> places(columns.begin(), columns.end());
-  io::Data data;
-  for (const Place& place : places) {
-    io::Array& array = data[place.entry];
-    array.reals.push_back(0);
-    array.dims = place.indices;  // The last column has the highest indices.
-    for (int64_t& dim : array.dims) ++dim;
-  }
-  for (size_t k = 0; k < places.size(); ++k) {
-    io::Array& array = data[places[k].entry];
-    int64_t position = 0;
-    for (size_t d = array.dims.size(); d-- > 0;) position = position * array.dims[d] + places[k].indices[d];
-    array.reals[position] = values[k];
-  }
-  return data;
-}
-
-}  // namespace
-
-std::vector<size_t> locate_parameters(const std::vector<std::string>& names, const model::Model& model,
-                                      const std::filesystem::path& path) {
-  std::multimap<std::string_view, size_t> known;
-  for (size_t k = 0; k < names.size(); ++k) known.emplace(names[k], k);
-  std::vector<size_t> columns;
-  for (const std::string& name : std::span(model.column_names()).first(model.parameter_columns())) {
-    if (const size_t count = known.count(name); count != 1) {
-      throw Error(fmt::format("'{}' has {} column for the parameter {}", path.string(),
-                              count == 0 ? "no" : "more than one", stan_name(name)));
-    }
-    columns.push_back(known.find(name)->second);
-  }
-  return columns;
-}
-
 std::vector<io::Data> read_initial_values(const std::filesystem::path& path, size_t count, const model::Model& model) {
   if (path.extension() != ".csv") return {io::read_data(path)};
   const ChainDraws draws(path, kAllColumns);
@@ -88,23 +54,73 @@ std::vector<io::Data> read_initial_values(const std::filesystem::path& path, siz
   return starts;
 }
 
-std::string explain_initial_failure(const model::Model& model, const model::Evaluation& evaluation, int attempts) {
-  const std::span gradient(evaluation.gradient, model.unconstrained_size());
-  std::string cause;
-  if (evaluation.rejected) {
-    cause = "was rejected:\n" + model.explain_rejection({evaluation.point, model.unconstrained_size()});
-  } else if (!std::isfinite(evaluation.log_density)) {
-    cause = std::isnan(evaluation.log_density) ? "has a log density that is not a number."
-                                               : fmt::format("has a log density of {}.", evaluation.log_density);
-  } else {
-    const auto bad = std::ranges::find_if(gradient, [](double x) { return !std::isfinite(x); });
-    cause =
-        fmt::format("has a gradient that is not finite in unconstrained coordinate {}.", bad - gradient.begin() + 1);
+}  // namespace
+
+io::Data as_data(std::span<const std::string> columns, std::span<const double> values) {
+  const std::vector<Place> places(columns.begin(), columns.end());
+  io::Data data;
+  for (const Place& place : places) {
+    io::Array& array = data[place.entry];
+    array.reals.push_back(0);
+    array.dims = place.indices;  // The last column has the highest indices.
+    for (int64_t& dim : array.dims) ++dim;
   }
+  for (size_t k = 0; k < places.size(); ++k) {
+    io::Array& array = data[places[k].entry];
+    int64_t position = 0;
+    for (size_t d = array.dims.size(); d-- > 0;) position = position * array.dims[d] + places[k].indices[d];
+    array.reals[position] = values[k];
+  }
+  return data;
+}
+
+std::vector<size_t> locate_parameters(const std::vector<std::string>& names, const model::Model& model,
+                                      const std::filesystem::path& path) {
+  std::multimap<std::string_view, size_t> known;
+  for (size_t k = 0; k < names.size(); ++k) known.emplace(names[k], k);
+  std::vector<size_t> columns;
+  for (const std::string& name : std::span(model.column_names()).first(model.parameter_columns())) {
+    if (const size_t count = known.count(name); count != 1) {
+      throw Error(fmt::format("'{}' has {} column for the parameter {}", path.string(),
+                              count == 0 ? "no" : "more than one", stan_name(name)));
+    }
+    columns.push_back(known.find(name)->second);
+  }
+  return columns;
+}
+
+InitialValues::InitialValues(const std::vector<Values>& sources, size_t count, const model::Model& model) {
+  for (const Values& source : sources) {
+    if (source.data) {
+      sets_.push_back(*source.data);
+    } else {
+      std::ranges::move(read_initial_values(source.file, sources.size() == 1 ? count : 1, model),
+                        std::back_inserter(sets_));
+    }
+  }
+}
+
+uint64_t InitialValues::fingerprint() const {
+  uint64_t result = 0;
+  for (const io::Data& values : sets_) result = run::fingerprint(values, result);
+  return result;
+}
+
+std::string explain_initial_attempt(const model::Model& model, const model::Evaluation& evaluation) {
+  const size_t size = model.unconstrained_size();
+  if (evaluation.rejected) return "was rejected:\n" + model.explain_rejection({evaluation.point, size});
+  if (std::isnan(evaluation.log_density)) return "has a log density that is not a number.";
+  if (std::isinf(evaluation.log_density)) return fmt::format("has a log density of {}.", evaluation.log_density);
+  const std::span gradient(evaluation.gradient, size);
+  const auto bad = std::ranges::find_if(gradient, [](double x) { return !std::isfinite(x); });
+  return fmt::format("has a gradient that is not finite in unconstrained coordinate {}.", bad - gradient.begin() + 1);
+}
+
+std::string explain_initial_failure(const model::Model& model, const model::Evaluation& evaluation, int attempts) {
   return fmt::format(
-      "initialisation failed{} {}\nCheck that the parameters' bounds match the model, or choose other values with "
-      "--init.",
-      attempts == 1 ? ": the initial point" : fmt::format(" at {} random points. The last", attempts), cause);
+      "initialisation failed{} {}\nCheck that the parameters' bounds match the model, or choose other initial values.",
+      attempts == 1 ? ": the initial point" : fmt::format(" at {} random points. The last", attempts),
+      explain_initial_attempt(model, evaluation));
 }
 
 }  // namespace stanchion::run

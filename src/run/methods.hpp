@@ -1,25 +1,24 @@
-// Inference other than sampling, each from options to a file. All throw Error.
+// Inference other than sampling, each from a model to an output. All throw Error, or Interrupted.
 #pragma once
 
+#include <array>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "inference/advi.hpp"
 #include "inference/optimizer.hpp"
-#include "run/load.hpp"
+#include "run/options.hpp"
+#include "run/output.hpp"
 
 namespace stanchion::run {
 
-struct MethodOptions {
-  Inputs inputs;
-  uint64_t seed = 0;
-  std::string init_file;
+// In the order of OptimizerOptions::Algorithm.
+inline constexpr std::array kOptimizerNames = {"lbfgs", "bfgs", "newton"};
+
+struct MethodOptions : RunOptions {
   double init_radius = 2;
-  std::string device = "auto";
-  int threads = 0;     // 0 for one on each core.
-  std::string output;  // Empty for a new folder, named after the program.
-  bool overwrite = false;
 };
 
 struct OptimizeOptions : MethodOptions {
@@ -31,8 +30,9 @@ struct OptimizeOptions : MethodOptions {
 struct LaplaceOptions : MethodOptions {
   inference::OptimizerOptions optimizer;
   bool jacobian = true;
-  std::string mode;  // A file with the mode, which is otherwise searched for.
+  std::optional<Values> mode;  // Otherwise it is searched for.
   int draws = 1000;
+  bool calculate_lp = true;  // If not, log_p__ is NaN.
 };
 
 struct PathfinderOptions : MethodOptions {
@@ -41,7 +41,9 @@ struct PathfinderOptions : MethodOptions {
   int path_draws = 1000;
   int elbo_draws = 25;
   int draws = 1000;
-  bool resample = true;
+  bool resample = true;      // If not, the result has all the paths' draws.
+  bool calculate_lp = true;  // If not, lp__ is NaN and there is no resampling.
+  bool save_paths = false;   // Each path that finds an approximation also fills a table of kind kPath.
 };
 
 struct VariationalOptions : MethodOptions {
@@ -49,8 +51,15 @@ struct VariationalOptions : MethodOptions {
   int draws = 1000;
 };
 
-struct GenerateOptions : MethodOptions {
-  std::string from;  // A folder of chains, or one table.
+// One chain's values of the model's first parameter_columns() columns.
+struct ParameterDraws {
+  std::string name;  // For messages.
+  size_t draws = 0;
+  std::vector<double> values;  // Draw after draw.
+};
+
+struct GenerateOptions : RunOptions {
+  bool all_columns = false;  // Also parameters and transformed parameters.
 };
 
 struct GradientTestOptions : MethodOptions {
@@ -64,15 +73,33 @@ struct GradientTest {
   std::vector<bool> agrees;
 };
 
-// Each returns the file that it wrote. An optimiser that gets stuck writes its last point before it throws.
-std::filesystem::path optimize(const OptimizeOptions& options, Console& console);
-std::filesystem::path laplace(const LaplaceOptions& options, Console& console);
-std::filesystem::path pathfinder(const PathfinderOptions& options, Console& console);
-std::filesystem::path variational(const VariationalOptions& options, Console& console);
+struct Approximation {
+  std::optional<double> pareto_k;  // Absent if the draws are too few to judge, or match the posterior exactly.
+  // For ADVI.
+  bool converged = true;
+  int iterations = 0;
+  double eta = 0;
+  double elbo = 0;
+};
 
-// Returns a folder with a chain for each table.
-std::filesystem::path generate(const GenerateOptions& options, Console& console);
+// An optimiser that gets stuck or is cancelled still writes its last point. require_progress() throws for the former.
+inference::Optimum optimize(const LoadedModel& model, const OptimizeOptions& options, Output& output,
+                            Observer& observer);
+void require_progress(const inference::Optimum& optimum);
 
-GradientTest test_gradient(const GradientTestOptions& options, Console& console);
+Approximation laplace(const LoadedModel& model, const LaplaceOptions& options, Output& output, Observer& observer);
+Approximation pathfinder(const LoadedModel& model, const PathfinderOptions& options, Output& output,
+                         Observer& observer);
+Approximation variational(const LoadedModel& model, const VariationalOptions& options, Output& output,
+                          Observer& observer);
+
+// The draws after warm-up in each table, which may be CSV from any tool, or binary.
+std::vector<ParameterDraws> read_parameter_draws(const std::vector<std::filesystem::path>& tables,
+                                                 const model::Model& model, int threads);
+// A table for each of the chains.
+void generate(const LoadedModel& model, const std::vector<ParameterDraws>& chains, const GenerateOptions& options,
+              Output& output, Observer& observer);
+
+GradientTest test_gradient(const LoadedModel& model, const GradientTestOptions& options, Observer& observer);
 
 }  // namespace stanchion::run

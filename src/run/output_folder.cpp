@@ -27,21 +27,6 @@ bool is_chain(const fs::path& path) {
 
 fs::path metric_beside(const fs::path& chain) { return chain.parent_path() / (chain.stem().string() + "_metric.json"); }
 
-void remove_if_present(const fs::path& path) {
-  std::error_code error;
-  fs::remove(path, error);
-  throw_if(error, "remove", path);
-}
-
-// Only the files that a run writes, since the folder may be the user's own.
-void remove_checkpoints(const fs::path& folder) {
-  remove_if_present(checkpoint_folder(folder) / "run.txt");
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(checkpoint_folder(folder), ignored)) {
-    if (entry.path().filename().string().starts_with("chain_")) remove_if_present(entry.path());
-  }
-}
-
 // Creating a folder claims its name, even against another run that starts at the same moment.
 fs::path create_fresh_folder(const std::string& stem) {
   for (int number = 1;; ++number) {
@@ -62,6 +47,12 @@ fs::path metric_path(const fs::path& folder, int chain) { return metric_beside(c
 
 fs::path checkpoint_folder(const fs::path& folder) { return folder / "checkpoint"; }
 
+void remove_if_present(const fs::path& path) {
+  std::error_code error;
+  fs::remove(path, error);
+  throw_if(error, "remove", path);
+}
+
 void remove_chain(const fs::path& chain) {
   if (chain.extension() == ".npy") remove_if_present(io::description_path(chain));
   remove_if_present(metric_beside(chain));
@@ -79,24 +70,17 @@ std::vector<fs::path> find_chains(const fs::path& folder) {
   return chains;
 }
 
-void check_output_folder(const SampleOptions& options) {
-  std::error_code ignored;  // Creating the folder will report it.
-  if (!fs::exists(options.output, ignored) || find_chains(options.output).empty() || options.overwrite) return;
-  throw Error(fmt::format(
-      "'{}' already holds chains. Choose another --output, or pass --overwrite to replace them or --resume to go on",
-      options.output));
+// Only the files that a run writes, since the folder may be the user's own.
+void remove_checkpoints(const fs::path& folder) {
+  remove_if_present(checkpoint_folder(folder) / "run.txt");
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(checkpoint_folder(folder), ignored)) {
+    if (entry.path().filename().string().starts_with("chain_")) remove_if_present(entry.path());
+  }
 }
 
-fs::path prepare_output_folder(const SampleOptions& options) {
-  check_output_folder(options);
-  fs::path folder = create_output_folder(options.output, options.inputs);
-  remove_checkpoints(folder);
-  if (options.overwrite) std::ranges::for_each(find_chains(folder), remove_chain);
-  return folder;
-}
-
-fs::path create_output_folder(const std::string& output, const Inputs& inputs) {
-  if (output.empty()) return create_fresh_folder(fs::path(inputs.program).stem().string());
+fs::path create_output_folder(const fs::path& output, const fs::path& program) {
+  if (output.empty()) return create_fresh_folder(program.stem().string());
   std::error_code error;
   fs::create_directories(output, error);
   throw_if(error, "create", output);

@@ -1,30 +1,34 @@
-// Shows how far the chains have come: bars on a terminal, and otherwise a plain line now and then.
+// How far a stage has come, and the time left, as text.
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
-#include <stop_token>
+#include <limits>
 #include <string>
-#include <thread>
 #include <vector>
 
-#include "run/console.hpp"
+#include "run/observer.hpp"
+#include "run/stopwatch.hpp"
 
 namespace stanchion::run {
 
-// Draws from a thread of its own for as long as it lives, so that a chain pays one store for each iteration.
+// Any thread may call any method.
 class Progress {
  public:
-  // `resumed` counts the iterations, in all chains, that an earlier run did.
-  Progress(Console& console, int chains, int64_t warmup, int64_t draws, int64_t resumed = 0);
+  explicit Progress(Stage stage);
 
-  // Chains count from 1. Divergences are those after warm-up.
-  void update(int chain, int64_t iterations, int64_t divergences);
+  void update(int id, int64_t steps, int64_t divergences);
+  // The log density of an optimiser, or ADVI's ELBO.
+  void set_objective(double value) { objective_.store(value, std::memory_order_relaxed); }
+
+  double seconds() const { return stopwatch_.seconds(); }
+  // Lines that fit the width, each with its line end.
+  std::string bars(int width) const;
+  std::string overview() const;
 
  private:
   struct alignas(64) Counters {  // A cache line each.
-    std::atomic<int64_t> iterations = 0;
+    std::atomic<int64_t> steps = 0;
     std::atomic<int64_t> divergences = 0;
   };
   struct Totals {
@@ -33,18 +37,12 @@ class Progress {
     bool warming_up = false;
   };
 
-  void show_until(const std::stop_token& stop);
   Totals totals(size_t first, size_t end) const;
-  std::string bars(int width) const;
-  std::string overview() const;
 
-  Console& console_;
-  int64_t warmup_;
-  int64_t iterations_;
-  double resumed_fraction_;
-  std::vector<Counters> chains_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::jthread thread_;  // Last, so that it stops first.
+  Stage stage_;
+  std::vector<Counters> strands_;
+  std::atomic<double> objective_ = std::numeric_limits<double>::quiet_NaN();
+  Stopwatch stopwatch_;
 };
 
 }  // namespace stanchion::run

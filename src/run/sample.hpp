@@ -1,13 +1,12 @@
-// One fit, from options to a folder of chains.
+// Markov chains, from a model to an output.
 #pragma once
 
 #include <array>
-#include <filesystem>
-#include <string>
 #include <vector>
 
 #include "inference/chain.hpp"
-#include "run/load.hpp"
+#include "run/options.hpp"
+#include "run/output.hpp"
 
 namespace stanchion::run {
 
@@ -15,31 +14,21 @@ namespace stanchion::run {
 inline constexpr std::array kAdaptationNames = {"fisher", "stan", "none"};
 inline constexpr std::array kMetricNames = {"auto", "unit", "diag", "dense"};
 
-struct SampleOptions {
-  Inputs inputs;
+struct SampleOptions : RunOptions {
   inference::ChainOptions chain;
   int chains = 4;
+  // The ids of those chains that this process runs, in rising order; empty for all. Lists with an entry for each chain
+  // still cover them all.
+  std::vector<int> only;
   int thin = 1;
   bool save_warmup = false;
-  uint64_t seed = 0;
-  bool seed_given = true;                 // If not, a resumed run keeps its own.
-  std::vector<std::string> init_files;    // None, one for all chains, or one for each.
-  std::vector<std::string> metric_files;  // Likewise.
-  bool save_metric = false;
-  std::vector<std::string> keep;  // Variables or columns; empty for all.
-  bool binary = false;
-  std::string device = "auto";
-  int threads = 0;     // 0 for one on each core.
-  std::string output;  // Empty for a new folder, named after the program.
-  bool overwrite = false;
-  bool resume = false;
-  double checkpoint_seconds = 30;
+  bool save_diagnostics = false;  // Each chain also fills a table of kind kDiagnostics.
+  bool fixed_parameters = false;  // Each chain stays at its initial point. Implied if the program has no parameters.
+  // None, one for all chains, or one for each: inv_metric, and perhaps stepsize. chain.adaptation.metric also serves.
+  std::vector<Values> metrics;
 };
 
-// Fits 31 bits, as R's integers do.
-uint64_t random_seed();
-
-// Returns the folder. Throws Error, also when it is interrupted; the rows so far are then kept.
-std::filesystem::path sample(SampleOptions options, Console& console);
+// Throws Error, or Interrupted. The tables then have the rows so far.
+void sample(const LoadedModel& model, const SampleOptions& options, Output& output, Observer& observer);
 
 }  // namespace stanchion::run

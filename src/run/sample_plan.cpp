@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include "base/error.hpp"
 #include "run/fingerprint.hpp"
-#include "run/initial_values.hpp"
 #include "run/metric_file.hpp"
 
 namespace stanchion::run {
@@ -16,36 +13,6 @@ namespace {
 
 using Method = inference::AdaptationOptions::Method;
 using Shape = inference::AdaptationOptions::Shape;
-
-// A list has one entry for all chains, or one for each.
-template <typename T>
-const T& for_chain(const std::vector<T>& list, int chain) {
-  return list[list.size() == 1 ? 0 : chain - 1];
-}
-
-void check_count(const std::vector<std::string>& files, std::string_view option, int chains) {
-  if (files.size() <= 1 || std::cmp_equal(files.size(), chains)) return;
-  throw Error(
-      fmt::format("{} names {} files for {} chains. Give one for all, or one for each", option, files.size(), chains));
-}
-
-std::vector<size_t> choose_columns(const std::vector<std::string>& columns, const std::vector<std::string>& keep) {
-  std::vector<bool> chosen(columns.size(), keep.empty());
-  for (const std::string& name : keep) {
-    bool found = name == "lp__";
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (!columns[i].starts_with(name)) continue;
-      const char next = columns[i][name.size()];
-      if (next == '\0' || next == '.' || next == ':') chosen[i] = found = true;
-    }
-    if (!found) throw Error(fmt::format("--keep names '{}', but the draws have no such variable or column", name));
-  }
-  std::vector<size_t> kept;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    if (chosen[i]) kept.push_back(i);
-  }
-  return kept;
-}
 
 // Rough rates of compiled code. They must not depend on the number of chains or threads, since the draws depend on
 // them.
@@ -58,27 +25,34 @@ double gradient_nanoseconds(const model::Gradient& gradient) {
 
 }  // namespace
 
-SamplePlan::SamplePlan(const SampleOptions& options, const model::Model& model, const model::Gradient* gradient)
+SamplePlan::SamplePlan(const SampleOptions& options, const LoadedModel& model, const model::Gradient* gradient,
+                       const model::Draws& draws)
     : options(options),
       model(model),
-      fixed_parameter(!gradient),
-      device(gradient ? gradient->device : "cpu"),
-      kept_columns(choose_columns(model.column_names(), options.keep)),
-      shape(options.chain.adaptation.shape) {
-  check_count(options.init_files, "--init", options.chains);
-  check_count(options.metric_files, "--metric-file", options.chains);
-  for (const std::string& path : options.init_files) {
-    const size_t count = options.init_files.size() == 1 ? options.chains : 1;
-    std::ranges::move(read_initial_values(path, count, model), std::back_inserter(initial_values_));
+      fixed_parameters(!gradient || options.fixed_parameters),
+      warmup(fixed_parameters ? 0 : options.chain.warmup),
+      ids(options.only),
+      device(fixed_parameters ? draws.device : gradient->device),
+      shape(options.chain.adaptation.shape),
+      draws_device_(draws.device),
+      initial_values_(options.initial_values, options.chains, *model),
+      adaptations_(std::max<size_t>(options.metrics.size(), 1), options.chain.adaptation) {
+  for (int k = 0; options.only.empty() && k < options.chains; ++k) ids.push_back(options.first_id + k);
+  if (fixed_parameters) return;
+  for (size_t i = 0; i < options.metrics.size(); ++i) {
+    const Values& metric = options.metrics[i];
+    const io::Data values = metric.data ? *metric.data : io::read_data(metric.file);
+    apply_metric_file(values, metric.file, model->unconstrained_size(), adaptations_[i]);
+    metric_fingerprint_ = fingerprint(values, metric_fingerprint_);
   }
-  adaptations_.assign(std::max<size_t>(options.metric_files.size(), 1), options.chain.adaptation);
-  if (fixed_parameter) return;
-  for (size_t i = 0; i < options.metric_files.size(); ++i) {
-    const io::Data file = io::read_data(options.metric_files[i]);
-    apply_metric_file(file, options.metric_files[i], model.unconstrained_size(), adaptations_[i]);
-    metric_fingerprint_ = fingerprint(file, metric_fingerprint_);
-    const bool dense = adaptations_[i].metric->form == inference::Metric::Form::kDense;
-    if (dense && options.chain.adaptation.method != Method::kFisher) shape = Shape::kDense;
+  for (const inference::AdaptationOptions& adaptation : adaptations_) {
+    if (!adaptation.metric) continue;
+    if (adaptation.metric->scale.size() != model->unconstrained_size()) {
+      throw Error(fmt::format("the metric has size {}, where the program needs {}", adaptation.metric->scale.size(),
+                              model->unconstrained_size()));
+    }
+    const bool dense = adaptation.metric->form == inference::Metric::Form::kDense;
+    if (dense && adaptation.method != Method::kFisher) shape = Shape::kDense;
   }
   for (inference::AdaptationOptions& adaptation : adaptations_) {
     adaptation.shape = shape;
@@ -86,47 +60,43 @@ SamplePlan::SamplePlan(const SampleOptions& options, const model::Model& model, 
   }
 }
 
-inference::ChainOptions SamplePlan::chain_options(int chain) const {
+inference::ChainOptions SamplePlan::chain_options(int id) const {
   inference::ChainOptions result = options.chain;
-  result.adaptation = for_chain(adaptations_, chain);
+  result.adaptation = adaptations_[index(id, adaptations_.size())];
+  result.keep_momentum = options.save_diagnostics;
   return result;
 }
 
-const io::Data* SamplePlan::initial_values(int chain) const {
-  return initial_values_.empty() ? nullptr : &for_chain(initial_values_, chain);
+std::string SamplePlan::init_file(int id) const {
+  return options.initial_values.empty() ? "" : options.initial_values[index(id, options.initial_values.size())].file;
 }
 
-std::string SamplePlan::init_file(int chain) const {
-  return options.init_files.empty() ? "" : for_chain(options.init_files, chain);
+std::string SamplePlan::metric_file(int id) const {
+  return options.metrics.empty() ? "" : options.metrics[index(id, options.metrics.size())].file;
 }
 
-std::string SamplePlan::metric_file(int chain) const {
-  return options.metric_files.empty() ? "" : for_chain(options.metric_files, chain);
-}
-
-RunIdentity SamplePlan::identity(const Fingerprints& inputs) const {
+RunIdentity SamplePlan::identity() const {
   const auto text = [](const auto& value) { return fmt::to_string(value); };
   const auto hash = [](uint64_t value) { return value == 0 ? "none" : fmt::format("{:016x}", value); };
   const inference::ChainOptions& chain = options.chain;
   const inference::AdaptationOptions& adaptation = chain.adaptation;
-  uint64_t init_fingerprint = 0;
-  for (const io::Data& values : initial_values_) init_fingerprint = fingerprint(values, init_fingerprint);
   return {
       {"Stanchion's version", text(version())},
-      {"the program", hash(inputs.program)},
-      {"the data", hash(inputs.data)},
-      {"the initial values", hash(init_fingerprint)},
+      {"the program", hash(model.program_fingerprint())},
+      {"the data", hash(model.data_fingerprint())},
+      {"the initial values", hash(initial_values_.fingerprint())},
       {"the metric files", hash(metric_fingerprint_)},
       {"--device", device},
+      {"the device for generated quantities", draws_device_},
       {"--seed", text(options.seed)},
       {"--chains", text(options.chains)},
+      {"--first-chain", text(options.first_id)},
+      {"--fixed-parameters", text(options.fixed_parameters)},
       {"--warmup", text(chain.warmup)},
       {"--draws", text(chain.draws)},
       {"--thin", text(options.thin)},
       {"--save-warmup", text(options.save_warmup)},
-      {"--save-metric", text(options.save_metric)},
       {"--keep", options.keep.empty() ? "all" : text(fmt::join(options.keep, ","))},
-      {"--format", options.binary ? "npy" : "csv"},
       {"--init", text(chain.init_radius)},
       {"--max-depth", text(chain.max_depth)},
       {"--integration-time", text(chain.integration_time)},
@@ -134,6 +104,7 @@ RunIdentity SamplePlan::identity(const Fingerprints& inputs) const {
       {"--metric", text(kMetricNames[static_cast<size_t>(adaptation.shape)])},
       {"--adapt-delta", text(adaptation.delta)},
       {"--step-size", adaptation.step_size ? text(*adaptation.step_size) : "none"},
+      {"the step size's jitter", text(chain.step_size_jitter)},
       {"Stan's adaptation", fmt::format("{} {} {} {} {} {}", adaptation.gamma, adaptation.kappa, adaptation.t0,
                                         adaptation.init_buffer, adaptation.term_buffer, adaptation.window)},
   };

@@ -1,113 +1,91 @@
 #include "run/target.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "base/error.hpp"
-#include "run/csv_header.hpp"
-#include "run/initial_values.hpp"
-
 namespace stanchion::run {
 namespace {
 
 constexpr int kMostInitialAttempts = 100;
 
-const std::filesystem::path& cleared(const std::filesystem::path& path, bool overwrite) {
-  std::error_code ignored;  // Creating the file will report it.
-  if (overwrite) std::filesystem::remove(path, ignored);
-  return path;
-}
-
 }  // namespace
 
-int thread_count(const MethodOptions& options) { return options.threads > 0 ? options.threads : core_count(); }
-
-Target::Target(const MethodOptions& options, const Work& work, Console& console)
-    : options(options), console(console), model(load_model(options.inputs, options.seed, console)) {
+Target::Target(const LoadedModel& model, const MethodOptions& options, const Work& work, Observer& observer)
+    : model(model), options(options), observer(observer), initial_values_(options.initial_values, work.starts, *model) {
   if (model->unconstrained_size() == 0) {
-    throw Error("the program has no parameters. Use `stanchion sample` to run its generated quantities");
+    throw Error("the program has no parameters. Sample from it to run its generated quantities");
   }
-  if (!options.init_file.empty()) initial_values_ = read_initial_values(options.init_file, work.starts, *model);
-  gradient = model->gradient({.device = options.device,
-                              .chains = work.batch,
-                              .evaluations = work.batches,
-                              .threads = std::max(thread_count(options) / work.starts, 1)},
-                             work.terms);
-  console.message(describe_device(*gradient));
-  console.message(fmt::format("Seed {}", options.seed));
+  gradient = model.gradient(options.request(work.batch, work.batches, work.starts), work.terms);
+  observer.message(Topic::kSetup, describe_device(*gradient));
+  if (work.rows > 0)
+    columns_.emplace(model, options, Columns::Work{gradient.get(), work.rows > 1 ? kDrawsInABatch : 1, work.rows},
+                     observer);
+  observer.message(Topic::kSetup, fmt::format("Seed {}", options.seed));
+  stopwatch = {};
 }
 
-inference::Density Target::density() const {
-  return [evaluator = std::shared_ptr(gradient->evaluator())](std::span<inference::Point> points) {
-    std::vector<model::Evaluation> batch;
-    for (inference::Point& point : points) {
-      point.gradient.resize(point.position.size());
-      batch.push_back({point.position.data(), point.gradient.data()});
-    }
-    evaluator->evaluate(batch);
-    for (size_t k = 0; k < batch.size(); ++k) {
-      const bool unusable = batch[k].rejected || std::isnan(batch[k].log_density);
-      points[k].log_density = unusable ? -std::numeric_limits<double>::infinity() : batch[k].log_density;
-    }
-  };
+Target::Probe::Probe(const Target& target)
+    : density([this](std::span<inference::Point> points) { evaluate(points); }),
+      target_(target),
+      evaluator_(target.gradient->evaluator()) {}
+
+void Target::Probe::evaluate(std::span<inference::Point> points) {
+  std::vector<model::Evaluation> batch;
+  for (inference::Point& point : points) {
+    point.gradient.resize(point.position.size());
+    batch.push_back({point.position.data(), point.gradient.data()});
+  }
+  const size_t stride = target_.gradient->batched ? kPointsInABatch : 1;
+  for (size_t first = 0; first < batch.size(); first += stride) {
+    if (target_.observer.cancelled()) throw Interrupted();
+    evaluator_->evaluate(std::span(batch).subspan(first, std::min(stride, batch.size() - first)));
+  }
+  for (size_t k = 0; k < batch.size(); ++k) {
+    const bool unusable = batch[k].rejected || std::isnan(batch[k].log_density);
+    points[k].log_density = unusable ? -std::numeric_limits<double>::infinity() : batch[k].log_density;
+  }
+  evaluations += std::ssize(batch);
 }
 
-inference::Point Target::initial_point(const inference::Density& density, size_t start, Random& random) const {
-  inference::Point point;
+inference::Point Target::Probe::initial_point(int id, Random& random) {
+  const LoadedModel& model = target_.model;
+  const MethodOptions& options = target_.options;
+  evaluations = 1;
+  inference::Point point{.gradient = inference::Vector(model->unconstrained_size())};
+  model::Evaluation evaluation;
   int attempts = 0;
   for (; attempts < kMostInitialAttempts; ++attempts) {
+    if (target_.observer.cancelled()) throw Interrupted();
     inference::Vector position(model->unconstrained_size());
     for (double& x : position) x = std::lerp(-options.init_radius, options.init_radius, random.uniform());
-    if (!initial_values_.empty()) model->unconstrain(initial_values_[start % initial_values_.size()], position);
+    if (const io::Data* values = target_.initial_values_.find(id - options.first_id))
+      model->unconstrain(*values, position);
     if (position == point.position) break;  // Nothing is left to chance.
-    point = inference::evaluate(density, std::move(position));
-    if (point.is_finite()) return point;
+    point.position = std::move(position);
+    evaluation = {point.position.data(), point.gradient.data()};
+    evaluator_->evaluate({&evaluation, 1});
+    point.log_density = evaluation.log_density;
+    const bool accepted = !evaluation.rejected && point.is_finite();
+    target_.observer.initial_attempt(id, evaluation, accepted);
+    if (accepted) return point;
   }
-  model::Evaluation last{point.position.data(), point.gradient.data()};
-  gradient->evaluator()->evaluate({&last, 1});
-  throw Error(explain_initial_failure(*model, last, attempts));
+  throw Error(explain_initial_failure(*model, evaluation, attempts));
 }
 
-void check_result_file(const MethodOptions& options, const std::string& name) {
-  const std::filesystem::path path = std::filesystem::path(options.output) / name;
-  std::error_code ignored;
-  if (options.output.empty() || options.overwrite || !std::filesystem::exists(path, ignored)) return;
-  throw Error(fmt::format("'{}' exists. Choose another --output, or pass --overwrite to replace it", path.string()));
+TableInfo Target::table(TableInfo::Kind kind, int id, std::vector<std::string> statistics, int64_t rows) const {
+  TableInfo info = columns_->table(kind, id, std::move(statistics), rows);
+  info.device = gradient->device;
+  return info;
 }
 
-ResultFile::ResultFile(const Target& target, const std::filesystem::path& path, std::vector<std::string> method,
-                       std::vector<std::string> names)
-    : target_(target),
-      path_(path),
-      writer_(target.model->draw_writer()),
-      file_(cleared(path, target.options.overwrite)),
-      random_(output_stream(target.options.seed, 1)) {
-  const MethodOptions& options = target.options;
-  const std::string init = options.init_file.empty() ? fmt::to_string(options.init_radius) : options.init_file;
-  const CsvHeader header{options.inputs, std::move(method), 1, init, options.seed, path, target.gradient->device};
-  for (const std::string& line : header.lines()) file_.comment(line);
-  names.insert(names.end(), target.model->column_names().begin(), target.model->column_names().end());
-  file_.header(names);
-  row_.resize(names.size());
-}
-
-void ResultFile::write(std::initializer_list<double> statistics, std::span<const double> point) {
-  std::ranges::copy(statistics, row_.begin());
-  const std::string rejection = writer_->write(point, random_, std::span(row_).subspan(statistics.size()));
-  if (!rejection.empty() && rejections_++ == 0) {
-    target_.console.message("A draw was rejected, so some of its columns are nan:\n" + rejection);
-  }
-  file_.row(row_);
-}
-
-void ResultFile::close() {
-  file_.close();
-  if (rejections_ > 1) target_.console.message(fmt::format("{} draws were rejected in all.", rejections_));
-  target_.console.message("Wrote " + path_.string());
+void Target::write(Output& output, const TableInfo& info, const std::function<Ending(RowWriter&)>& fill) {
+  if (!std::exchange(output_begun_, true)) output.begin(model);
+  fill_table(
+      *columns_, output, info, options.seed, [](int64_t /*row*/) { return "A draw"; }, fill);
 }
 
 }  // namespace stanchion::run

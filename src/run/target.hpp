@@ -1,18 +1,18 @@
-// What the optimisers and approximations share: the compiled density, a start, and a file for the result.
+// What the optimisers and approximations share: the compiled density, a start, and tables for the result.
 #pragma once
 
-#include <span>
+#include <optional>
 
-#include "io/stan_csv.hpp"
+#include "run/initial_values.hpp"
 #include "run/methods.hpp"
+#include "run/rows.hpp"
+#include "run/stopwatch.hpp"
 #include "run/streams.hpp"
 
 namespace stanchion::run {
 
 // The largest batch of independent points that a GPU is given.
 inline constexpr int kPointsInABatch = 32;
-
-int thread_count(const MethodOptions& options);
 
 class Target {
  public:
@@ -21,45 +21,46 @@ class Target {
     int batch = 1;
     double batches = 1;  // A guess, for weighing a device's start-up.
     int starts = 1;      // Independent runs, which may take a thread each.
+    double rows = 0;     // To write, roughly.
   };
 
-  Target(const MethodOptions& options, const Work& work, Console& console);
+  Target(const LoadedModel& model, const MethodOptions& options, const Work& work, Observer& observer);
 
-  // For one thread at a time.
-  inference::Density density() const;
-  // A finite point, for the start with this index. Throws Error if there is none.
-  inference::Point initial_point(const inference::Density& density, size_t start, Random& random) const;
+  // For one thread at a time. Its methods throw Interrupted.
+  class Probe {
+   public:
+    explicit Probe(const Target& target);
+    Probe(const Probe&) = delete;
+    Probe& operator=(const Probe&) = delete;
 
+    // A finite point, for the start with this id. Throws Error if there is none.
+    inference::Point initial_point(int id, Random& random);
+
+    const inference::Density density;
+    int64_t evaluations = 0;  // Since the last initial point, which counts.
+
+   private:
+    void evaluate(std::span<inference::Point> points);
+
+    const Target& target_;
+    std::unique_ptr<model::Evaluator> evaluator_;
+  };
+
+  TableInfo table(TableInfo::Kind kind, int id, std::vector<std::string> statistics, int64_t rows) const;
+  // See fill_table. The first call begins the output.
+  void write(Output& output, const TableInfo& info, const std::function<Ending(RowWriter&)>& fill);
+  void report_rejections() const { columns_->report_rejections(); }
+
+  const LoadedModel& model;
   const MethodOptions& options;
-  Console& console;
-  std::unique_ptr<model::Model> model;
+  Observer& observer;
   std::unique_ptr<model::Gradient> gradient;
+  Stopwatch stopwatch;
 
  private:
-  std::vector<io::Data> initial_values_;
-};
-
-// Throws Error if the output folder has this file, and it may not be replaced.
-void check_result_file(const MethodOptions& options, const std::string& name);
-
-class ResultFile {
- public:
-  // `method` has the header's lines about the method, and `names` the columns that come before the program's.
-  ResultFile(const Target& target, const std::filesystem::path& path, std::vector<std::string> method,
-             std::vector<std::string> names);
-
-  void comment(std::string_view text) { file_.comment(text); }
-  void write(std::initializer_list<double> statistics, std::span<const double> point);
-  void close();
-
- private:
-  const Target& target_;
-  std::filesystem::path path_;
-  std::unique_ptr<model::DrawWriter> writer_;
-  io::CsvWriter file_;
-  Random random_;
-  std::vector<double> row_;
-  size_t rejections_ = 0;
+  InitialValues initial_values_;
+  std::optional<Columns> columns_;
+  bool output_begun_ = false;
 };
 
 }  // namespace stanchion::run
