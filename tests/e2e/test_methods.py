@@ -122,9 +122,10 @@ def test_an_unfinished_search_says_so(stanchion):
         ("variational", 'parameters { real x; } model { reject("never"); }', "never"),
     ],
 )
-def test_hopeless_programs_fail_without_output(stanchion, method, program, message):
+def test_hopeless_programs_fail_without_a_result(stanchion, method, program, message):
     assert message in stanchion.fail(*arguments(stanchion, method, program))
-    assert not (stanchion.folder / "out").exists()
+    written = [path.name for path in stanchion.folder.glob("out/*")]
+    assert written == (["laplace_mode.csv"] if method == "laplace" else [])
 
 
 def test_a_result_is_not_replaced_unasked(stanchion):

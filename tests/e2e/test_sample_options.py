@@ -80,7 +80,7 @@ def test_an_initial_value_for_each_chain(stanchion):
     files = [word for x in (50, -50) for word in ("--init", stanchion.write(f"{x}_.json", {"x": x}))]
     fit = stanchion.sample(program, None, *SHORT, "--chains", 2, *files)
     assert fit["x"].mean(axis=1) == pytest.approx([50, -50], abs=1)
-    assert "2 files for 4 chains" in stanchion.fail("sample", *stanchion.inputs(program), *files)
+    assert "2 sets of initial values, where 4" in stanchion.fail("sample", *stanchion.inputs(program), *files)
 
 
 def test_keep_only_chooses_columns(stanchion):
