@@ -6,7 +6,8 @@
 
 namespace stanchion::io {
 
-TextInput::TextInput(const std::filesystem::path& path) : file_(path, File::Mode::kRead), buffer_(size_t{1} << 16) {
+TextInput::TextInput(const std::filesystem::path& path)
+    : name_(path.string()), file_(std::in_place, path, File::Mode::kRead), buffer_(size_t{1} << 16) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (ahead(kByteOrderMark.size()).starts_with(kByteOrderMark)) {
     skip(kByteOrderMark.size());
@@ -14,9 +15,12 @@ TextInput::TextInput(const std::filesystem::path& path) : file_(path, File::Mode
   }
 }
 
+TextInput::TextInput(std::string name, std::string_view text)
+    : name_(std::move(name)), buffer_(text.begin(), text.end()), end_(text.size()) {}
+
 std::string TextInput::locate(std::string_view message) {
   count_lines();
-  return fmt::format("{} ({}, line {}, column {})", message, file_.path().string(), line_, offset() - line_offset_ + 1);
+  return fmt::format("{} ({}, line {}, column {})", message, name_, line_, offset() - line_offset_ + 1);
 }
 
 void TextInput::count_lines() {
@@ -29,14 +33,14 @@ void TextInput::count_lines() {
 }
 
 void TextInput::refill(size_t size) {
-  if (exhausted_) return;
+  if (!file_ || exhausted_) return;
   count_lines();
   std::memmove(buffer_.data(), buffer_.data() + next_, end_ - next_);
   discarded_ += next_;
   end_ -= next_;
   next_ = counted_ = 0;
   if (buffer_.size() < size) buffer_.resize(2 * size);
-  end_ += file_.read(buffer_.data() + end_, buffer_.size() - end_);
+  end_ += file_->read(buffer_.data() + end_, buffer_.size() - end_);
   exhausted_ = end_ < buffer_.size();
 }
 

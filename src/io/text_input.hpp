@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ class TextInput {
  public:
   // Skips a UTF-8 byte-order mark.
   explicit TextInput(const std::filesystem::path& path);
+  // Text in memory, which messages call `name`.
+  TextInput(std::string name, std::string_view text);
 
   // The unread bytes in the buffer: at least `size` of them, unless the file ends first.
   std::string_view ahead(size_t size) {
@@ -35,7 +38,8 @@ class TextInput {
   void refill(size_t size);
   void count_lines();
 
-  File file_;
+  std::string name_;
+  std::optional<File> file_;
   std::vector<char> buffer_;
   size_t next_ = 0;
   size_t end_ = 0;

@@ -9,6 +9,7 @@
 #include "base/system.hpp"
 #include "device/explanation.hpp"
 #include "ir/interpreter.hpp"
+#include "model/curvature.hpp"
 #include "model/gradient.hpp"
 #include "stan/lower/specialized_program.hpp"
 
@@ -113,9 +114,12 @@ struct Model::State {
   }
 
   std::unique_ptr<DrawWriter> writer(bool takes_columns) {
-    DrawCode& code = takes_columns ? from_columns : from_point;
+    return writer(takes_columns ? from_columns : from_point, [&] { return program.draw(takes_columns); });
+  }
+
+  std::unique_ptr<DrawWriter> writer(DrawCode& code, const std::function<std::unique_ptr<ir::Module>()>& lower) const {
     std::call_once(code.compiled, [&] {
-      code.lowered.emplace(program.draw(takes_columns));
+      code.lowered.emplace(lower());
       code.module = optimize(code.lowered->module(), {}, true, options.optimize);
       const ir::Function& function = code.module->function(kEntry);
       code.executable = options.optimize ? make_executable(function, kExpectedDraws) : ir::interpret(function);
@@ -123,12 +127,19 @@ struct Model::State {
     return std::make_unique<CompiledWriter>(code, program, options);
   }
 
+  void unconstrain(const io::Data& values, std::span<double> point, bool require_all) const {
+    std::vector<double> result = padded(point.size());
+    std::ranges::copy(point, result.begin());
+    run_once(Lowered(program.unconstrain(values, require_all)), std::array<void*, 1>{result.data()}, {}, options);
+    std::copy_n(result.begin(), point.size(), point.begin());
+  }
+
   Options options;
   SpecializedProgram program;
   Lowered log_density;
   std::mutex variants_mutex;
   std::map<Terms, Lowered> variants;
-  DrawCode from_point, from_columns;
+  DrawCode from_point, from_columns, to_parameters, to_transformed, to_point;
 };
 
 Model::Model(stan::Program program, io::Data data, Options options)
@@ -146,6 +157,13 @@ size_t Model::first_generated_column() const {
   return state_->program.columns_before(stan::BlockKind::GeneratedQuantities);
 }
 
+std::vector<std::string> Model::unconstrained_names() const { return state_->program.unconstrained_names(); }
+
+std::unique_ptr<Curvature> Model::curvature(Terms terms) const {
+  const auto lowered = state_->program.log_density(terms.jacobian, terms.constants, true);
+  return std::make_unique<Curvature>(*lowered, unconstrained_size(), state_->options.optimize);
+}
+
 std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request, Terms terms) const {
   return compile_gradient(state_->density_with(terms), unconstrained_size(), request, state_->options);
 }
@@ -157,11 +175,22 @@ std::unique_ptr<Draws> Model::draws(const DeviceRequest&, bool from_columns) con
 std::unique_ptr<DrawWriter> Model::draw_writer() const { return state_->writer(false); }
 std::unique_ptr<DrawWriter> Model::draw_completer() const { return state_->writer(true); }
 
+std::unique_ptr<DrawWriter> Model::partial_writer(stan::BlockKind last) const {
+  if (last == stan::BlockKind::GeneratedQuantities) return draw_writer();
+  DrawCode& code = last == stan::BlockKind::Parameters ? state_->to_parameters : state_->to_transformed;
+  return state_->writer(code, [&] { return state_->program.draw(false, last); });
+}
+
+std::unique_ptr<DrawWriter> Model::unconstrainer() const {
+  return state_->writer(state_->to_point, [&] { return state_->program.unconstrain_columns(); });
+}
+
 void Model::unconstrain(const io::Data& values, std::span<double> point) const {
-  std::vector<double> result = padded(point.size());
-  std::ranges::copy(point, result.begin());
-  run_once(Lowered(state_->program.unconstrain(values)), std::array<void*, 1>{result.data()}, {}, state_->options);
-  std::copy_n(result.begin(), point.size(), point.begin());
+  state_->unconstrain(values, point, false);
+}
+
+void Model::unconstrain_all(const io::Data& values, std::span<double> point) const {
+  state_->unconstrain(values, point, true);
 }
 
 std::string Model::explain_rejection(std::span<const double> point, Terms terms) const {

@@ -29,7 +29,8 @@ class Pipeline {
   Pipeline(const ir::Module& source, ir::Module& module, const PipelineOptions& options)
       : source_(source), module_(module), options_(options) {}
 
-  void finish(const std::string& name, const std::optional<Derivative>& derivative) {
+  void finish(const std::string& name, const std::optional<Derivative>& derivative,
+              const std::optional<Tangent>& tangent = {}) {
     if (module_.functions.contains(name)) return;
     ir::Function& function = module_.add_function(name);
     const bool is_jacobian = name.ends_with(ir::kJacobianSuffix);
@@ -52,7 +53,8 @@ class Pipeline {
       add_jacobian(function, [&](ir::Function& row, const Derivative& of_row) { optimize(row, of_row); });
     }
     if (is_likelihood) differentiate_likelihood(function, is_third);
-    optimize(function, derivative);
+    if (derivative && tangent) differentiate_twice(function, *derivative, *tangent);
+    optimize(function, tangent ? std::nullopt : derivative);
     ir::walk(*function.body, [&](const Node* node) {
       if (node->op != Op::Routine) return;
       const Derivative adjoint{{{0, ir::kGradientArgument}}, ir::kTargetArgument};
@@ -94,16 +96,22 @@ class Pipeline {
     show(function, stage);
   }
 
-  // Forward mode over reverse mode, once or twice.
-  void differentiate_likelihood(ir::Function& function, bool third) const {
-    using namespace ir::likelihood;
-    Derivative gradient{{{kLatent, kLatentGradient}}, kValue, true};
-    if (third) gradient.gradient_arguments[kParameters] = kParameterGradient;
+  // Forward mode over reverse mode.
+  void differentiate_twice(ir::Function& function, Derivative gradient, const Tangent& tangent) const {
+    gradient.again = true;
     clean_up(function, ir::Hoisting::Certain, "the first clean-up");
     optimize(function, gradient);
     clean_up(function, ir::Hoisting::Certain, "differentiating");
-    add_tangent(function, {{{kLatent, kDirection1}},
-                           {{kLatentGradient, kLatentGradient1}, {kParameterGradient, kParameterGradient1}}});
+    add_tangent(function, tangent);
+  }
+
+  void differentiate_likelihood(ir::Function& function, bool third) const {
+    using namespace ir::likelihood;
+    Derivative gradient{{{kLatent, kLatentGradient}}, kValue};
+    if (third) gradient.gradient_arguments[kParameters] = kParameterGradient;
+    differentiate_twice(
+        function, gradient,
+        {{{kLatent, kDirection1}}, {{kLatentGradient, kLatentGradient1}, {kParameterGradient, kParameterGradient1}}});
     if (!third) return;
     clean_up(function, ir::Hoisting::Certain, "the first tangent");
     add_tangent(function, {{{kLatent, kDirection2}},
@@ -153,7 +161,7 @@ std::unique_ptr<ir::Module> run_pipeline(const ir::Module& source, const std::st
   auto module = std::make_unique<ir::Module>();
   module->data = source.data;
   module->host = source.host;
-  Pipeline(source, *module, options).finish(entry, options.derivative);
+  Pipeline(source, *module, options).finish(entry, options.derivative, options.tangent);
   return module;
 }
 

@@ -14,7 +14,8 @@ struct PipelineOptions {
   // Runs what depends on data alone. Left empty for code that itself runs only once.
   Executor execute;
   bool optimize = true;
-  bool keep_messages = false;  // Of checks. They hold checks in place, and keep their operands alive.
+  bool keep_messages = false;      // Of checks. They hold checks in place, and keep their operands alive.
+  std::optional<Tangent> tangent;  // Forward mode over the derivative.
 };
 
 // A module with the finished `entry` and what it calls.

@@ -124,17 +124,17 @@ Value flat_view(ir::Builder& b, const Layout& layout, Order order, int argument,
 }
 
 void name_columns(const Layout& layout, const std::string& name, std::vector<std::string>& names,
-                  std::vector<bool>& is_int) {
+                  std::vector<bool>& is_int, Order order) {
   const int64_t count = product(layout.dims);
+  const std::vector<int> by_speed = fastest_first(layout, order);
+  std::vector<int64_t> indices(layout.dims.size());
   for (int64_t k = 0; k < count; ++k) {
     std::string element = name;
     int64_t rest = k;
-    for (const int64_t dim : layout.dims) {
-      element += '.' + std::to_string(rest % dim + 1);
-      rest /= dim;
-    }
+    for (const int d : by_speed) indices[d] = std::exchange(rest, rest / layout.dims[d]) % layout.dims[d];
+    for (const int64_t index : indices) element += '.' + std::to_string(index + 1);
     for (size_t m = 0; m < layout.members.size(); ++m) {
-      name_columns(layout.members[m], element + ':' + std::to_string(m + 1), names, is_int);
+      name_columns(layout.members[m], element + ':' + std::to_string(m + 1), names, is_int, order);
     }
     if (layout.type.scalar == Scalar::Complex) {
       names.insert(names.end(), {element + ".real", element + ".imag"});

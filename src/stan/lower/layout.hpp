@@ -25,8 +25,8 @@ Layout free_layout(const SizedType& declared, Layout constrained, const std::str
 Value flat_view(ir::Builder& b, const Layout& layout, Order order, int argument, int64_t offset,
                 const std::string& name);
 
-// Appends CmdStan's name for each number of a draw, and whether it is an int.
+// Appends CmdStan's name for each number, and whether it is an int.
 void name_columns(const Layout& layout, const std::string& name, std::vector<std::string>& names,
-                  std::vector<bool>& is_int);
+                  std::vector<bool>& is_int, Order order = Order::Draw);
 
 }  // namespace stanchion::stan::lower

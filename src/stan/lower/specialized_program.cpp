@@ -156,10 +156,10 @@ struct SpecializedProgram::State {
     }
   }
 
-  static Value free_view(Lowering& lowering, const Output& parameter) {
+  static Value free_view(Lowering& lowering, const Output& parameter, int argument = 0) {
     lowering.b.span = parameter.declaration->span;
-    Value free =
-        flat_view(lowering.b, parameter.free, Order::Point, 0, parameter.coordinate, parameter.declaration->name);
+    Value free = flat_view(lowering.b, parameter.free, Order::Point, argument, parameter.coordinate,
+                           parameter.declaration->name);
     mark_parameter(free, lowering.frame().parameter_locals);
     return free;
   }
@@ -213,8 +213,19 @@ size_t SpecializedProgram::columns_before(BlockKind block) const {
   return first == state_->outputs.end() ? state_->column_names.size() : first->column;
 }
 
-std::unique_ptr<ir::Module> SpecializedProgram::log_density(bool jacobian, bool constants) const {
+std::vector<std::string> SpecializedProgram::unconstrained_names() const {
+  std::vector<std::string> names;
+  std::vector<bool> is_int;
+  for (const Output& parameter : state_->outputs) {
+    if (parameter.block != BlockKind::Parameters) break;
+    name_columns(parameter.free, parameter.declaration->name, names, is_int, Order::Point);
+  }
+  return names;
+}
+
+std::unique_ptr<ir::Module> SpecializedProgram::log_density(bool jacobian, bool constants, bool higher_order) const {
   return state_->lower([&](Lowering& lowering) {
+    lowering.higher_order = higher_order;
     lowering.jacobian = jacobian;
     lowering.frame().drops_constants = !constants;
     lowering.frame().parameter_locals = true;
@@ -226,10 +237,11 @@ std::unique_ptr<ir::Module> SpecializedProgram::log_density(bool jacobian, bool 
   });
 }
 
-std::unique_ptr<ir::Module> SpecializedProgram::draw(bool from_columns) const {
+std::unique_ptr<ir::Module> SpecializedProgram::draw(bool from_columns, BlockKind last) const {
   return state_->lower([&](Lowering& lowering) {
     for (const BlockKind block :
          {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::GeneratedQuantities}) {
+      if (block > last) break;
       if (from_columns && block == BlockKind::Parameters) {
         state_->read_parameter_columns(lowering);
       } else {
@@ -245,13 +257,13 @@ std::unique_ptr<ir::Module> SpecializedProgram::draw(bool from_columns) const {
   });
 }
 
-std::unique_ptr<ir::Module> SpecializedProgram::unconstrain(io::Data values) const {
+std::unique_ptr<ir::Module> SpecializedProgram::unconstrain(io::Data values, bool require_all) const {
   return state_->lower([&](Lowering& lowering) {
     for (const Output& parameter : state_->outputs) {
       if (parameter.block != BlockKind::Parameters) break;
       const Stmt& declaration = *parameter.declaration;
       const Value free = State::free_view(lowering, parameter);
-      if (!mentions(values, declaration.name)) {
+      if (!require_all && !mentions(values, declaration.name)) {
         State::bind_parameter(lowering, parameter, free);
         continue;
       }
@@ -261,6 +273,17 @@ std::unique_ptr<ir::Module> SpecializedProgram::unconstrain(io::Data values) con
       lowering.bind(declaration.name, given);
       State::check_variable(lowering, declaration);
       lower::unconstrain(lowering, *declaration.declared, given, free);
+    }
+  });
+}
+
+std::unique_ptr<ir::Module> SpecializedProgram::unconstrain_columns() const {
+  return state_->lower([&](Lowering& lowering) {
+    state_->read_parameter_columns(lowering);
+    for (const Output& parameter : state_->outputs) {
+      if (parameter.block != BlockKind::Parameters) break;
+      const Value free = State::free_view(lowering, parameter, 1);
+      lower::unconstrain(lowering, *parameter.declaration->declared, lowering.read(parameter.declaration->name), free);
     }
   });
 }

@@ -29,13 +29,18 @@ class SpecializedProgram {
   const std::vector<std::string>& column_names() const;
   const std::vector<bool>& column_is_int() const;
   size_t columns_before(BlockKind block) const;
+  std::vector<std::string> unconstrained_names() const;
 
   // Argument 0 is the point, and argument 2 gets its log density. Argument 1 is left for the gradient.
-  std::unique_ptr<ir::Module> log_density(bool jacobian = true, bool constants = false) const;
-  // Argument 0 is the point, or else the parameters' columns, and argument 1 gets all the columns.
-  std::unique_ptr<ir::Module> draw(bool from_columns = false) const;
+  // With `higher_order`, it can be differentiated more than once.
+  std::unique_ptr<ir::Module> log_density(bool jacobian = true, bool constants = false,
+                                          bool higher_order = false) const;
+  // Argument 0 is the point, or else the parameters' columns, and argument 1 gets the columns up to `last`.
+  std::unique_ptr<ir::Module> draw(bool from_columns = false, BlockKind last = BlockKind::GeneratedQuantities) const;
   // Argument 0 is a point, in which the parameters that have values are overwritten. Throws Error.
-  std::unique_ptr<ir::Module> unconstrain(io::Data values) const;
+  std::unique_ptr<ir::Module> unconstrain(io::Data values, bool require_all = false) const;
+  // Argument 0 is the parameters' columns, and argument 1 gets the point.
+  std::unique_ptr<ir::Module> unconstrain_columns() const;
 
  private:
   struct State;
