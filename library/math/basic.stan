@@ -104,13 +104,16 @@ real two_to_the__(int n) { return from_bits__(shift_left__(n + 1023, 52)); }
   return with_gradient__(y, x, select__(y == 0, 0.0, 0.5 / y));
 }
 
+real scaled_hypot__(real x, real y, real scale, real inverse) {
+  real a = x * scale;
+  real b = y * scale;
+  return select__(is_inf(x) || is_inf(y), positive_infinity(), sqrt__(fma__(a, a, b * b)) * inverse);
+}
+
 @kernel real hypot_kernel__(real x, real y) {
   real larger = max__(abs__(x), abs__(y));
   int exponent = select__(larger > 1e150, -600, select__(larger < 1e-150, 600, 0));
-  real a = x * two_to_the__(exponent);
-  real b = y * two_to_the__(exponent);
-  real length = sqrt__(fma__(a, a, b * b)) * two_to_the__(-exponent);
-  return select__(is_inf(x) || is_inf(y), positive_infinity(), length);
+  return scaled_hypot__(x, y, two_to_the__(exponent), two_to_the__(-exponent));
 }
 
 @elementwise real hypot(real x, real y) {

@@ -45,12 +45,16 @@ real long_exp__(real x, real tail) {
   return scale_by_bits__(reduced_exp__((bounded - (biased - (rounder__() + 2046))) * log2()), biased);
 }
 
+// 2 half_scale exp(r) - 1
+real scaled_expm1__(real r, real half_scale) {
+  return 2 * fma__(half_scale, fma__(r * r, expm1_polynomial__(r), r), half_scale - 0.5);
+}
+
 @kernel real expm1_kernel__(real x) {
   real bounded = max__(-40.0, min__(710.0, x));
   real biased = fma__(bounded, log2_e__(), rounder__() + 1022);
   real r = reduce_by_log2__(bounded, biased - (rounder__() + 1022));
-  real half_scale = from_bits__(shift_left__(to_bits__(biased), 52));
-  real y = 2 * fma__(half_scale, fma__(r * r, expm1_polynomial__(r), r), half_scale - 0.5);
+  real y = scaled_expm1__(r, from_bits__(shift_left__(to_bits__(biased), 52)));
   return select__(abs__(x) < 1e-300, x, y);
 }
 
@@ -175,13 +179,10 @@ real whole_power__(real x, int n) {
   return result;
 }
 
-@kernel real pow_kernel__(real x, real y) {
+// x^y with its special cases, given y log|x| roughly, and |x|^y.
+real signed_power__(real x, real y, real exponent, real magnitude) {
   real base = abs__(x);
-  real head = high_half__(log_kernel__(base));
-  real y_head = high_half__(y);
-  real exponent = select__(is_inf(head), y, y_head) * head;
-  real tail = fma__(y, log_remainder__(base, head), (y - y_head) * head);
-  real result = long_exp__(exponent, select__(abs__(exponent) < 750, tail, 0.0));
+  real result = magnitude;
   int is_whole = y == rint__(y);
   // Programs rely on 10^3 being exactly 1000.
   if (is_whole && base == rint__(base) && abs__(exponent) < 51) {
@@ -191,6 +192,15 @@ real whole_power__(real x, int n) {
   result = select__(y == 0 || (base == 1 && is_whole) || x == 1, 1.0, result);
   result = select__(is_whole && 0.5 * y != rint__(0.5 * y), with_sign__(result, x), result);
   return select__(x < 0 && !is_whole && base < positive_infinity(), not_a_number(), result);
+}
+
+@kernel real pow_kernel__(real x, real y) {
+  real base = abs__(x);
+  real head = high_half__(log_kernel__(base));
+  real y_head = high_half__(y);
+  real exponent = select__(is_inf(head), y, y_head) * head;
+  real tail = fma__(y, log_remainder__(base, head), (y - y_head) * head);
+  return signed_power__(x, y, exponent, long_exp__(exponent, select__(abs__(exponent) < 750, tail, 0.0)));
 }
 
 // As in Stan, a base of 0 has no derivative, except that of x^1.

@@ -25,6 +25,13 @@ real reduce_huge_angle__(real x, real quarters) {
   return sign * (head + tail) * (0.5 * pi());
 }
 
+// sin(r + quadrant pi/2), for |r| <= pi/4.
+real quadrant_sine__(real r, int quadrant) {
+  real z = r * r;
+  real y = select__(and__(quadrant, 1) == 0, fma__(r * z, sin_polynomial__(z), r), fma__(z, cos_polynomial__(z), 1.0));
+  return from_bits__(xor__(to_bits__(y), shift_left__(and__(quadrant, 2), 62)));
+}
+
 // sin(x + quarters pi/2)
 real shifted_sine__(real x, int quarters) {
   real angle = x;
@@ -38,10 +45,7 @@ real shifted_sine__(real x, int quarters) {
   // pi/2 in four parts, of which the first three have exact products with k.
   real r = fma__(k, -6.077100506303966e-11, fma__(k, -1.5707963267341256, angle));
   r = fma__(k, -8.4784276603689e-32, fma__(k, -2.0222662487111665e-21, r));
-  real z = r * r;
-  int quadrant = to_bits__(biased) + shift;
-  real y = select__(and__(quadrant, 1) == 0, fma__(r * z, sin_polynomial__(z), r), fma__(z, cos_polynomial__(z), 1.0));
-  return from_bits__(xor__(to_bits__(y), shift_left__(and__(quadrant, 2), 62)));
+  return quadrant_sine__(r, to_bits__(biased) + shift);
 }
 
 @kernel real sin_kernel__(real x) { return shifted_sine__(x, 0); }
@@ -115,8 +119,9 @@ real half_of_huge_exp__(real a) {
 
 @elementwise real tanh(real x) {
   real grown = expm1_kernel__(min__(709.0, 2 * abs__(x)));
-  real y = with_sign__(grown / (grown + 2), x);
   real rest = 2 / (grown + 2);
+  // One division serves both.
+  real y = with_sign__(select__(grown > 2, 1 - rest, 0.5 * grown * rest), x);
   real slope = select__(abs__(x) > 354.5, 0.0, rest * (2 - rest));
   return with_gradient__(y, x, with_gradient__(slope, x, -2 * y * slope));
 }

@@ -248,11 +248,16 @@ class PlanRunner : public BatchProgram {
 
 std::unique_ptr<BatchProgram> compile_for_device(const ir::Function& gradient, size_t point_size,
                                                  const Request& request) {
-  const FoundDevice found = find_device(request.device);
+  const FoundDevice found = find_device(request.device, request.precision);
   std::unique_ptr<Queue> queue = found.open();
   bool has_dense = false;
   ir::walk(*gradient.body, [&](const ir::Node* node) { has_dense = has_dense || gpu::dense_kind(node); });
-  const gpu::Target target{request.chains, queue->units(), has_dense && queue->load_dense(), request.require_device};
+  const gpu::Target target{request.chains,
+                           queue->units(),
+                           has_dense && queue->load_dense(),
+                           request.require_device,
+                           request.precision == Precision::kMixed,
+                           found.info.float64};
   gpu::Plan plan = fit_plan(gradient, static_cast<int64_t>(point_size), target, found, *queue);
   return std::make_unique<PlanRunner>(std::move(queue), std::move(plan), point_size);
 }

@@ -155,6 +155,7 @@ void add_limits(const CudaApi& api, int device, DeviceInfo& info) {
   info.largest_buffer = info.memory;
   info.largest_group = attribute(api, device, kLargestGroup);
   info.group_memory = attribute(api, device, kGroupMemory);
+  info.float32_gain = attribute(api, device, kFloat32Ratio);
   info.watchdog = attribute(api, device, kWatchdog) != 0;
   if (10 * major + minor < 35) {
     info.problem = {"card_too_old", fmt::format("its compute capability is {}.{}, and 3.5 is needed", major, minor),

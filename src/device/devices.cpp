@@ -42,7 +42,7 @@ std::vector<std::string> split_device_list(std::string_view list) {
   return names;
 }
 
-FoundDevice find_device(std::string_view name) {
+FoundDevice find_device(std::string_view name, Precision precision) {
   const std::string driver(name.substr(0, name.find(':')));
   const bool numbered = name.size() > driver.size();
   const std::string_view number = name.substr(driver.size() + (numbered ? 1 : 0));
@@ -51,14 +51,14 @@ FoundDevice find_device(std::string_view name) {
     throw Error(fmt::format("there is no device '{}': use auto, cpu, cuda[:N,...] or opencl[:N,...]", name));
   }
   const std::vector<FoundDevice> devices = find_devices(driver);
-  const auto merit = [](const FoundDevice& d) { return std::tuple(d.info.problem.empty(), d.info.gpu, d.flops); };
+  const auto merit = [&](const FoundDevice& d) { return std::tuple(d.info.is_usable(precision), d.info.gpu, d.flops); };
   const auto is_named = [&](const FoundDevice& d) { return d.info.id == name || d.info.id == driver; };
   const auto found = numbered ? std::ranges::find_if(devices, is_named) : std::ranges::max_element(devices, {}, merit);
   if (found == devices.end()) {
     throw Error(fmt::format("cannot use the device {}: this driver has only {}{}", name, devices.front().info.id,
                             devices.size() > 1 ? " to " + devices.back().info.id : ""));
   }
-  if (const Fault& fault = found->info.problem; !fault.empty()) {
+  if (const Fault& fault = found->info.problem; !found->info.is_usable(precision)) {
     throw Error(fmt::format("cannot use the device {}: {}\nFix: {}", name, fault.cause, fault.fix));
   }
   return *found;

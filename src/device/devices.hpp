@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "device/request.hpp"
+
 namespace stanchion::device {
 
 struct Fault {
@@ -29,6 +31,11 @@ struct DeviceInfo {
   uint64_t largest_group = 0;  // In threads.
   uint64_t group_memory = 0;
   bool watchdog = false;  // The system ends kernels that run for seconds, as the card drives a display.
+  int float32_gain = 0;   // How many times faster than float64 that is, if the driver says.
+
+  bool is_usable(Precision precision) const {
+    return problem.empty() || (precision == Precision::kMixed && problem.code == "no_float64");
+  }
 };
 
 // The CPU, then CUDA's devices, then OpenCL's. Loads both drivers.
@@ -37,8 +44,8 @@ std::vector<DeviceInfo> list_devices();
 // Faults that leave these devices usable.
 std::vector<Fault> find_warnings(const std::vector<DeviceInfo>& devices);
 
-// Float64 operations a second, in a kernel of multiply-adds on a usable CUDA or OpenCL device. Throws Error.
-double measure_float64(const std::string& device);
+// Operations a second, in a kernel of multiply-adds on a usable CUDA or OpenCL device. Throws Error.
+double measure_flops(const std::string& device, Precision precision);
 
 // The message without its label.
 std::string cause_of(const std::exception& error);

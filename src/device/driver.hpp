@@ -66,7 +66,7 @@ std::vector<FoundDevice> find_opencl_devices();
 std::vector<FoundDevice> find_devices(const std::string& driver);
 
 // The usable device cuda[:N] or opencl[:N]. Without a number, the driver's fastest.
-FoundDevice find_device(std::string_view name);
+FoundDevice find_device(std::string_view name, Precision precision = Precision::kFloat64);
 
 // cuda:0,1 gives cuda:0 and cuda:1, and a single name itself. Throws Error if one comes twice.
 std::vector<std::string> split_device_list(std::string_view list);

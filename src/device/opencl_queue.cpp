@@ -211,10 +211,10 @@ FoundDevice describe(const std::shared_ptr<const OpenClApi>& api, void* device, 
   if (info.driver.starts_with("OpenCL 1.0") || info.driver.starts_with("OpenCL 1.1")) {
     info.problem = {"driver_too_old", fmt::format("its driver is too old: it has {}, and 1.2 is needed", info.driver),
                     "Update the driver, or use another device."};
-  } else if (!info.float64) {
-    info.problem = {"no_float64", "it has no float64 arithmetic", "Use another device, or --device cpu."};
   } else if (info.largest_group < kGroupSize) {
     info.problem = {"small_groups", "its work groups are too small", "Use another device, or --device cpu."};
+  } else if (!info.float64) {
+    info.problem = {"no_float64", "it has no float64 arithmetic", "Use --precision mixed, or another device."};
   }
   // OpenCL does not tell the float64 rate, so this is a gaming card's.
   constexpr double kFlopsPerUnit = 8e9;

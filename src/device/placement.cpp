@@ -29,6 +29,7 @@ constexpr double kWorthOfSpareCore = 0.6;
 constexpr double kLeastSharedSeconds = 1e-5;
 
 constexpr double kFastestFlops = 3e13;
+constexpr int kGamingFloat32Gain = 32;
 constexpr double kDeviceBytes = 5e11;
 constexpr double kBusBytes = 8e9;
 constexpr double kThreadWork = 2e8;
@@ -50,8 +51,8 @@ Load load_of(const ir::Module& module, const gpu::Part& part) {
   for (const ir::Node* statement : part.statements) load.work += ir::estimate_work(module, statement);
   for (const ir::Node* input : gpu::inputs_of(part.statements)) {
     if (!input->is_buffer()) continue;
-    const double bytes =
-        (input->type == ir::Type::Int ? 4 : 8) * static_cast<double>(ir::static_size(input).value_or(0));
+    const bool is_short = input->type == ir::Type::Int || (part.float32 && input->op == ir::Op::Data);
+    const double bytes = (is_short ? 4 : 8) * static_cast<double>(ir::static_size(input).value_or(0));
     (input->op == ir::Op::Data ? load.data_bytes : load.own_bytes) += bytes;
   }
   return load;
@@ -80,13 +81,16 @@ class CostModel {
     return evaluations_ * seconds * std::ceil(chains_ / core_count());
   }
 
-  double on_gpu(double flops, bool dense) const {
+  double on_gpu(const FoundDevice& device, bool dense, bool mixed) const {
+    const double float32_flops =
+        device.flops * (device.info.float32_gain > 0 ? device.info.float32_gain : kGamingFloat32Gain);
     double seconds = kRoundTripSeconds;
     double uploaded = 0;
-    const ir::Function flat = gpu::flatten(function_, dense);
-    for (const gpu::Part& part : gpu::partition(flat, {.dense = dense})) {
+    const ir::Function flat = gpu::flatten(function_, dense && !mixed);
+    for (const gpu::Part& part :
+         gpu::partition(flat, {.dense = dense, .mixed = mixed, .float64 = device.info.float64})) {
       const Load load = load_of(*function_.module, part);
-      seconds += part_seconds(part, load, flops, dense);
+      seconds += part_seconds(part, load, part.float32 ? float32_flops : device.flops, dense);
       uploaded = std::max(uploaded, load.data_bytes);
     }
     return kStartSeconds + uploaded / kBusBytes + evaluations_ * seconds;
@@ -118,20 +122,21 @@ class CostModel {
   double evaluations_;
 };
 
-}  // namespace
-
-Choice choose_device(const ir::Function& gradient, const Request& request) {
+Choice find_best(const ir::Function& gradient, const Request& request) {
+  const bool mixed = request.precision == Precision::kMixed;
   if (request.device == "cpu") return {"cpu", "as requested"};
   if (request.device != "auto") {
     std::vector<DeviceInfo> devices;
-    for (const std::string& name : split_device_list(request.device)) devices.push_back(find_device(name).info);
+    for (const std::string& name : split_device_list(request.device))
+      devices.push_back(find_device(name, request.precision).info);
     std::string names;
     for (const DeviceInfo& info : devices) names += info.name + ", ";
     return {devices.size() == 1 ? devices[0].id : request.device, names + "as requested"};
   }
   const CostModel cost(gradient, request.chains, request.evaluations);
   const double cpu_seconds = cost.on_cpu();
-  if (cpu_seconds <= kStartSeconds || cpu_seconds <= cost.on_gpu(kFastestFlops, true)) {
+  if (cpu_seconds <= kStartSeconds ||
+      cpu_seconds <= cost.on_gpu({{.float64 = true, .float32_gain = 2}, kFastestFlops}, true, mixed)) {
     return {"cpu", "a GPU would not make this model faster"};
   }
   const auto is_dense = [](const ir::Node* node) { return gpu::dense_kind(node).has_value(); };
@@ -142,17 +147,42 @@ Choice choose_device(const ir::Function& gradient, const Request& request) {
     // OpenCL would only offer the same card again.
     if (found_gpu) break;
     for (const FoundDevice& device : find_devices(driver)) {
-      if (!device.info.problem.empty() || !device.info.gpu) continue;
+      if (!device.info.is_usable(request.precision) || !device.info.gpu) continue;
       if (!std::exchange(found_gpu, true)) best.reason = device.info.name + " would not be faster";
       const bool dense =
           driver == "cuda" && std::ranges::any_of(gradient.body->nodes, is_dense) && CudaDense::available();
-      const double seconds = cost.on_gpu(device.flops, dense);
+      const double seconds = cost.on_gpu(device, dense, mixed);
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;
       best = {device.info.id, device.info.name + ", which should be faster than the CPU"};
     }
   }
   return best;
+}
+
+void settle_precision(const ir::Function& gradient, Choice& choice) {
+  if (choice.device == "cpu") {
+    choice.notes.emplace_back("The CPU computes in float64 only, so mixed precision has no effect.");
+    return;
+  }
+  const ir::Function flat = gpu::flatten(gradient, false);
+  for (const gpu::Part& part : gpu::partition(flat, {.mixed = true})) {
+    if (part.float32) choice.precision = Precision::kMixed;
+    if (part.why_float64.empty()) continue;
+    std::string note = describe(part.statements[0]->span, "note", "this loop stays in float64, as " + part.why_float64);
+    if (std::ranges::count(choice.notes, note) == 0) choice.notes.push_back(std::move(note));
+  }
+  choice.notes.emplace_back(choice.precision == Precision::kMixed
+                                ? "Mixed precision: the rows are computed in float32, and checked against float64."
+                                : "No loop over rows can use float32, so mixed precision has no effect.");
+}
+
+}  // namespace
+
+Choice choose_device(const ir::Function& gradient, const Request& request) {
+  Choice choice = find_best(gradient, request);
+  if (request.precision == Precision::kMixed) settle_precision(gradient, choice);
+  return choice;
 }
 
 }  // namespace stanchion::device

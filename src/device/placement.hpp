@@ -14,8 +14,10 @@
 namespace stanchion::device {
 
 struct Choice {
-  std::string device;  // "cpu", "cuda:N" or "opencl:N", or a list such as "cuda:0,1"
-  std::string reason;  // One line for the user: what the device is, and why it was chosen.
+  std::string device;                         // "cpu", "cuda:N" or "opencl:N", or a list such as "cuda:0,1"
+  std::string reason;                         // One line for the user: what the device is, and why it was chosen.
+  Precision precision = Precision::kFloat64;  // Mixed only if some rows will be float32.
+  std::vector<std::string> notes;             // What became of a request for that.
 };
 
 // Throws Error for a name that is no device's, and for a named device that cannot be used.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <numeric>
 
 #include "device/devices.hpp"
 #include "device/placement.hpp"
@@ -23,9 +24,10 @@ std::string multiply_adds() {
       %p = argument real(2)  %g = argument real(2) number=1  %lp = argument real() number=2
       store(%lp, 0.0)  store(%g, 0, 0.0)  store(%g, 1, 0.0)
       %a = load(%p, 0)  %t = load(%p, 1)  %turns = to_int(%t)
-      %n = for({}) parallel {{
-        %s = alloc real()  %start = to_real(%n)  store(%s, %start)
-        %k = for(%turns) {{ %v0 = load(%s)  {} store(%s, %v{}) }}
+      %starts = data real({0})
+      %n = for({0}) parallel {{
+        %s = alloc real()  %start = load(%starts, %n)  store(%s, %start)
+        %k = for(%turns) {{ %v0 = load(%s)  {1} store(%s, %v{2}) }}
         %end = load(%s)  accumulate(%lp, %end)
       }} }})",
                      kRows, chain, kDepth);
@@ -33,11 +35,15 @@ std::string multiply_adds() {
 
 }  // namespace
 
-double measure_float64(const std::string& device) {
+double measure_flops(const std::string& device, Precision precision) {
   ir::Module module;
+  // Only a map that reads data is done in float32.
+  std::vector<double> starts(kRows);
+  std::iota(starts.begin(), starts.end(), 0.0);
+  module.add_data({.dims = {kRows}, .reals = std::move(starts)});
   ir::parse(multiply_adds(), module);
-  const auto program =
-      compile_for_device(module.function("f"), 2, {.device = device, .chains = kChains, .require_device = true});
+  const auto program = compile_for_device(
+      module.function("f"), 2, {.device = device, .chains = kChains, .require_device = true, .precision = precision});
   std::array<double, 2> point{0.5, 1};
   std::array<double, 2> gradient{};
   std::array<BatchItem, kChains> items;

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "device/cpu_program.hpp"
 #include "device/spread.hpp"
 #include "ir/analysis.hpp"
 #include "ir/interpreter.hpp"
+#include "model/mixed.hpp"
+#include "stan/lower/float32_kernels.hpp"
 #include "stan/lower/specialized_program.hpp"
 
 namespace stanchion::model {
@@ -21,7 +24,10 @@ class CompiledGradient : public Gradient {
         options(options),
         module(optimize(lowered.module(), passes::Derivative{{{0, 1}}, 2}, true, options.optimize)),
         function(module->function(stan::lower::kEntry)) {
+    if (request.precision == device::Precision::kMixed) stan::lower::add_float32_kernels(*module);
     device::Choice choice = device::choose_device(function, request);
+    precision = choice.precision;
+    notes = std::move(choice.notes);
     this->request.device = device = std::move(choice.device);
     reason = std::move(choice.reason);
     batched = device != "cpu";
@@ -63,13 +69,13 @@ class CompiledGradient : public Gradient {
 
 class CpuEvaluator : public Evaluator {
  public:
-  explicit CpuEvaluator(const CompiledGradient& compiled)
+  explicit CpuEvaluator(const CompiledGradient& compiled, bool prints = true)
       : compiled_(compiled),
         instance_(compiled.executable->instantiate()),
         point_(padded(compiled.point_size)),
         gradient_(padded(compiled.point_size)),
         target_(padded(1)),
-        environment_{.print = compiled.options.print} {}
+        environment_{.print = prints ? compiled.options.print : nullptr} {}
 
   void evaluate(std::span<Evaluation> batch) override {
     for (Evaluation& evaluation : batch) {
@@ -104,7 +110,10 @@ class BatchEvaluator : public Evaluator {
       program_->run(std::span(items_).first(part.size()), environment_);
       for (size_t k = 0; k < part.size(); ++k) {
         part[k].log_density = items_[k].log_density;
-        compiled_.conclude(part[k], items_[k].status, environment_);
+        part[k].rejected = items_[k].status != ir::Status::Ok;
+        // Float64 has the last word on a failure in float32.
+        if (compiled_.precision == device::Precision::kFloat64)
+          compiled_.conclude(part[k], items_[k].status, environment_);
       }
     }
   }
@@ -125,7 +134,11 @@ std::unique_ptr<Evaluator> CompiledGradient::evaluator() const {
 
 std::unique_ptr<Gradient> compile_gradient(const Lowered& lowered, size_t point_size, const DeviceRequest& request,
                                            const Options& options) {
-  return std::make_unique<CompiledGradient>(lowered, point_size, request, options);
+  auto gradient = std::make_unique<CompiledGradient>(lowered, point_size, request, options);
+  if (gradient->precision == device::Precision::kFloat64) return gradient;
+  gradient->executable = device::compile_for_cpu(gradient->function, {.threads = core_count()});
+  const auto exact = [&compiled = *gradient] { return std::make_unique<CpuEvaluator>(compiled, false); };
+  return std::make_unique<MixedGradient>(std::move(gradient), exact, point_size);
 }
 
 Failure find_failure_at(const Lowered& lowered, std::span<const double> point) {

@@ -78,7 +78,7 @@ Checkup check_device(const std::string& id) {
       result.fault = {"wrong_gradient", fmt::format("its gradient has a relative error of {:.1e}", error),
                       "Do not use this device. Update its driver, and report this output if that does not help."};
     } else if (id != "cpu") {
-      result.flops = device::measure_float64(id);
+      result.flops = device::measure_flops(id, device::Precision::kFloat64);
     }
   } catch (const Error& error) {
     result.fault = {"device_failed", device::cause_of(error),

@@ -24,8 +24,12 @@ bool is_private(const Node* alloc, std::span<const Kind> users) {
 
 Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_t point_size, Plan& plan) {
   std::unordered_map<const Node*, std::vector<Kind>> users;
+  std::unordered_map<const Node*, int64_t> float32_users;
   for (const Part& part : parts) {
-    for (const Node* input : inputs_of(part.statements)) users[input].push_back(part.kind);
+    for (const Node* input : inputs_of(part.statements)) {
+      users[input].push_back(part.kind);
+      float32_users[input] += part.float32 && input->type == Type::Real;
+    }
   }
   const auto add = [&](std::string name, Type type, int64_t size) {
     return plan.add({.name = std::move(name), .type = type, .size = std::max<int64_t>(size, 1), .lanes = plan.lanes});
@@ -47,7 +51,7 @@ Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_
     if (node->op == Op::Argument) {
       place = {node->number == 0 ? kPoint : kOutput, node->offset + (node->number == 2 ? point_size + kLogDensity : 0)};
     } else if (node->op == Op::Data) {
-      if (std::ranges::count(kinds, Kind::Host) == std::ssize(kinds)) continue;
+      if (std::ranges::count(kinds, Kind::Host) + float32_users[node] == std::ssize(kinds)) continue;
       place.storage = plan.add(
           {.name = node->name, .type = node->type, .size = size, .contents = function.module->data[node->number]});
     } else if (node->op == Op::Alloc && is_private(node, kinds)) {
@@ -57,6 +61,7 @@ Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_
       place = pooled(std::max<int64_t>(size, 1));
     } else {
       place.storage = add(node->name.empty() ? "temporary" : node->name, node->type, size);
+      plan.storages[place.storage].float32 = float32_users[node] == std::ssize(kinds);
     }
     // The host and the dense routines need each chain's elements together.
     if (has(kinds, Kind::Host) || (has(kinds, Kind::Dense) && size > 1)) plan.storages[place.storage].lanes = 1;

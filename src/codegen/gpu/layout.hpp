@@ -14,10 +14,11 @@ inline constexpr int64_t kLargestThreadArray = 64;
 struct Place {
   int storage = 0;
   int64_t offset = 0;
+  int64_t between_roundings = 0;  // If set, there are kRoundings copies this far apart, and each group takes one.
   bool operator==(const Place&) const = default;
 };
 
-// Lacks the Allocs that one Host or Leader part keeps to itself, and Data that only the host reads.
+// Lacks the Allocs that one Host or Leader part keeps to itself, and Data that only the host or float32 kernels read.
 using Layout = std::unordered_map<const Node*, Place>;
 
 // Adds the storages to the plan.

@@ -16,7 +16,6 @@ constexpr int64_t kMostRegisters = 48;
 constexpr int64_t kMostSlots = int64_t{1} << 28;
 constexpr int64_t kWorkerMemory = int64_t{1} << 23;  // For all workers of a chain together.
 constexpr int64_t kRowsThatFillDevice = 16384;
-constexpr int64_t kGroupsPerUnit = 16;
 
 // Where an Accumulate puts a term for an element that other rows add to as well. There are no atomics.
 struct Route {
@@ -34,7 +33,11 @@ struct Route {
 class MapKernel {
  public:
   MapKernel(Context& context, Node* map)
-      : context_(context), map_(map), rows_(bound_of(map->args[0]).value()), arrays_({&map, 1}), tile_(map) {}
+      : context_(context),
+        map_(map),
+        rows_(bound_of(map->args[0]).value()),
+        arrays_({&map, 1}),
+        tile_(map, context.real_bytes()) {}
 
   void add() {
     find_shared_sites();
@@ -42,8 +45,8 @@ class MapKernel {
     for (Node* site : shared_sites_) route(site);
     tile_.choose_staged();
     choose_groups();
-    const Rounds rounds = plan_rounds(context_.plan, reserve_scratch(), scratch_);
-    scratch_.commit(context_.plan);
+    const Rounds rounds = plan_rounds(context_, reserve_scratch(), scratch_);
+    scratch_.commit(context_);
     if (needs_zeros_) context_.plan.steps.emplace_back(Transfer{Transfer::Kind::Clear, scratch_.storage});
     write();
     add_sum_kernels(context_, rounds, scratch_);
@@ -51,6 +54,9 @@ class MapKernel {
 
  private:
   int64_t workers() const { return int64_t{groups_} * kWorkers; }
+  // The Reals of a sum from each group or worker. The values come first, and then any rests.
+  int64_t group_parts() const { return groups_ * context_.sum_size(); }
+  int64_t worker_parts() const { return workers() * context_.sum_size(); }
 
   Place place_of(const Node* buffer, int64_t element) const {
     const Place place = context_.layout.at(buffer);
@@ -138,8 +144,7 @@ class MapKernel {
   void choose_groups() {
     const int64_t useful = wide_parts_.empty() ? ceil_div(rows_, kWorkers) : rows_;
     const int64_t affordable = kWorkerMemory / (kWorkers * (copied_ + arrays_.size) + frame_size_ + 1);
-    groups_ =
-        static_cast<int>(std::max<int64_t>(1, std::min({kGroupsPerUnit * context_.target.units, useful, affordable})));
+    groups_ = static_cast<int>(std::max<int64_t>(1, std::min({context_.target.most_groups(), useful, affordable})));
   }
 
   // Whether some run of the map may skip some of the site's slots.
@@ -168,18 +173,18 @@ class MapKernel {
       segments.push_back({target, first + k * length, first + (k + 1) * length});
     };
 
-    first_partial_ = scratch_.reserve(std::ssize(registers_) * groups_);
+    first_partial_ = scratch_.reserve(std::ssize(registers_) * group_parts());
     for (int64_t k = 0; k < std::ssize(registers_); ++k) {
-      if (registers_[k]) add_even(*registers_[k], first_partial_, k, groups_);
+      if (registers_[k]) add_even(*registers_[k], first_partial_, k, group_parts());
     }
-    first_copy_ = scratch_.reserve(copied_ * workers());
+    first_copy_ = scratch_.reserve(copied_ * worker_parts());
     for (const auto& [buffer, first] : copies_) {
       for (int64_t k = 0; k < capacity_of(buffer); ++k)
-        add_even(place_of(buffer, k), first_copy_, first + k, workers());
+        add_even(place_of(buffer, k), first_copy_, first + k, worker_parts());
       needs_zeros_ = true;
     }
     for (Tile::Site& site : tile_.sites())
-      std::tie(site.table, site.first) = reserve_slots(site.node, site.loops, groups_);
+      std::tie(site.table, site.first) = reserve_slots(site.node, site.loops, group_parts());
     for (const Node* site : shared_sites_) {
       const auto route = routes_.find(site);
       if (route == routes_.end() || route->second.kind != Route::Kind::Slot) continue;
@@ -192,9 +197,10 @@ class MapKernel {
     return segments;
   }
 
-  View worker_memory(KernelWriter& w, int64_t first) const {
-    return w.slice(w.storage(scratch_.storage), w.b.add(w.b.add(w.times(w.group, kWorkers), w.worker), first),
-                   workers());
+  View worker_memory(KernelWriter& w, int64_t first, bool sums) const {
+    Node* own = w.b.add(w.b.add(w.times(w.group, kWorkers), w.worker), first);
+    return w.slice(w.as_sums(w.storage(scratch_.storage), sums ? workers() : 0), own,
+                   sums ? worker_parts() : workers());
   }
 
   bool write_site(KernelWriter& w, Translator& translator, Node* site) const {
@@ -207,14 +213,14 @@ class MapKernel {
       w.store(w.storage(scratch_.storage), w.b.add(position, route.first), value);
     } else {
       Node* element = route.kind == Route::Kind::Single ? w.integer(0) : translator.element_of(site);
-      const View sums = route.kind == Route::Kind::Copy ? worker_memory(w, first_copy_) : register_sums_;
+      const View sums = route.kind == Route::Kind::Copy ? worker_memory(w, first_copy_, true) : register_sums_;
       w.accumulate(sums, w.b.add(element, route.first), value);
     }
     return true;
   }
 
   void prepare(KernelWriter& w, Translator& translator) const {
-    if (arrays_.size > 0) translator.bind_arrays(arrays_, worker_memory(w, first_array_));
+    if (arrays_.size > 0) translator.bind_arrays(arrays_, worker_memory(w, first_array_, false));
     translator.intercept = [&](Node* node) { return write_site(w, translator, node); };
   }
 
@@ -254,10 +260,11 @@ class MapKernel {
 
   void write() {
     KernelWriter w(context_, groups_);
-    register_sums_ = w.zeroed(std::ssize(registers_));
+    register_sums_ = w.zeroed_sums(std::ssize(registers_));
     wide_parts_.empty() ? write_rows(w) : write_wide_rows(w);
-    w.sum_over_workers(register_sums_, std::ssize(registers_), [&](Node* k, Node* sum) {
-      w.store(w.storage(scratch_.storage), w.b.add(w.b.add(w.times(k, groups_), w.group), first_partial_), sum);
+    w.sum_over_workers(register_sums_, std::ssize(registers_), [&](Node* k, Sum sum) {
+      w.store_sum(w.as_sums(w.storage(scratch_.storage), groups_),
+                  w.b.add(w.b.add(w.times(k, group_parts()), w.group), first_partial_), sum);
     });
     w.finish(fmt::format("{} rows{}", rows_,
                          !wide_parts_.empty() ? ", a group each"

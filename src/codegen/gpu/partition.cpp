@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "codegen/gpu/precision.hpp"
 #include "ir/analysis.hpp"
 
 namespace stanchion::codegen::gpu {
@@ -145,19 +146,27 @@ std::vector<Part> partition(const ir::Function& function, const Target& target) 
   kinds.reserve(statements.size());
   for (Node* statement : statements) kinds.push_back(first_choice(*function.module, statement, target));
   keep_unplanned_buffers_on_host(statements, kinds);
+  std::vector<Part> singles;
+  for (size_t k = 0; k < statements.size(); ++k) singles.push_back({kinds[k], {statements[k]}});
+  if (target.mixed) choose_float32(*function.module, singles);
+  for (size_t k = 0; k < statements.size() && !target.float64; ++k)
+    kinds[k] = singles[k].float32 ? kinds[k] : Kind::Host;
   grow_host_segments(*function.module, statements, kinds, target);
 
   std::vector<Part> parts;
   for (size_t k = 0; k < statements.size(); ++k) {
     const Node* map = target.require_device && kinds[k] == Kind::Host ? map_over_many_rows(statements[k]) : nullptr;
     if (map) {
-      throw Error(map->span, "a loop over " + std::to_string(*bound_of(map->args[0])) +
-                                 " independent rows would stay on the host, because it needs " +
-                                 (runs_on_device(*function.module, statements[k])
-                                      ? "memory whose size is not known in advance"
-                                      : "a function or memory that only the host has"));
+      throw Error(map->span,
+                  "a loop over " + std::to_string(*bound_of(map->args[0])) +
+                      " independent rows would stay on the host, because it needs " +
+                      (!runs_on_device(*function.module, statements[k])  ? "a function or memory that only the host has"
+                       : singles[k].kind == Kind::Host || target.float64 ? "memory whose size is not known in advance"
+                                                                         : "float64"));
     }
     append(parts, kinds[k], statements[k]);
+    parts.back().float32 = singles[k].float32 && kinds[k] == Kind::Map;
+    if (parts.back().why_float64.empty()) parts.back().why_float64 = singles[k].why_float64;
   }
   return parts;
 }

@@ -18,6 +18,8 @@ struct Part {
   };
   Kind kind = Kind::Host;
   std::vector<Node*> statements;
+  bool float32 = false;
+  std::string why_float64;  // For row work that a mixed Target leaves so.
 };
 
 // In program order. The buffers of known size in the top block are in no part.

@@ -21,6 +21,11 @@ struct Target {
   int units = 1;                // Multiprocessors.
   bool dense = false;           // The device has a library for Dense steps.
   bool require_device = false;  // No loop over many independent rows may stay on the host.
+  bool mixed = false;           // Row work is done in float32.
+  bool float64 = true;          // The device has it. Without, all other work stays on the host.
+
+  // Enough to keep the device busy.
+  int64_t most_groups() const { return int64_t{16} * units; }
 };
 
 // An array on the device.
@@ -31,9 +36,10 @@ struct Storage {
   int lanes = 1;     // This many chains have their elements side by side.
   // If set, this is uploaded once and all chains share it.
   std::shared_ptr<const ir::DataArray> contents;
+  bool float32 = false;  // Only float32 kernels use it. Its contents are the bits, as Ints.
 
   int64_t position(int64_t element, int chain) const;
-  size_t element_bytes() const { return type == ir::Type::Int ? 4 : 8; }
+  size_t element_bytes() const { return type == ir::Type::Int || float32 ? 4 : 8; }
   size_t bytes(int chains) const;  // Of the first `chains`.
 };
 

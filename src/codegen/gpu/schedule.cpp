@@ -4,6 +4,7 @@
 
 #include "codegen/gpu/dense.hpp"
 #include "codegen/gpu/flatten.hpp"
+#include "codegen/gpu/float32_map.hpp"
 #include "codegen/gpu/host_segment.hpp"
 #include "codegen/gpu/map_kernel.hpp"
 #include "codegen/gpu/plan.hpp"
@@ -119,7 +120,7 @@ Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& ta
   Plan plan;
   plan.lanes = std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(target.chains))), kMaxLanes);
   plan.chains = static_cast<int>(ceil_div(target.chains, plan.lanes)) * plan.lanes;
-  const ir::Function function = flatten(gradient, target.dense);
+  const ir::Function function = flatten(gradient, target.dense && !target.mixed);
   const std::vector<Part> parts = partition(function, target);
   const Layout layout = lay_out(function, parts, point_size, plan);
   Context context{*function.module, target, plan, layout};
@@ -137,7 +138,7 @@ Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& ta
     residence.prepare(first.kind == Kind::Host ? Residence::Side::Host : Residence::Side::Device, footprint);
     switch (first.kind) {
       case Kind::Host: plan.steps.emplace_back(make_host_segment(context, first.statements)); break;
-      case Kind::Map: add_map_kernel(context, first.statements[0]); break;
+      case Kind::Map: (first.float32 ? add_float32_map : add_map_kernel)(context, first.statements[0]); break;
       case Kind::Dense: add_dense(context, make_dense(layout, first.statements[0])); break;
       default: add_team_kernel(context, run);
     }

@@ -67,21 +67,21 @@ void add_sum_kernel(Context& context, std::span<const Segment> segments, const S
              [&] { body(w.slice(w.storage(section.table), w.times(segment, 3))); });
   };
   const auto field = [&](const View& entry, int k) { return w.load(entry, w.integer(k), Type::Int); };
-  const auto deliver = [&](const Section& section, const View& entry, Node* total) {
-    section.storage == kIntoScratch ? w.store(w.storage(scratch.storage), field(entry, 2), total)
-                                    : w.accumulate(w.storage(section.storage), field(entry, 2), total);
+  const auto deliver = [&](const Section& section, const View& entry, Sum total) {
+    section.storage == kIntoScratch ? w.store_sum(w.as_sums(w.storage(scratch.storage), 1), field(entry, 2), total)
+                                    : w.add_sum(w.storage(section.storage), field(entry, 2), total);
   };
 
-  const View sum = w.zeroed(1);
+  const View sum = w.zeroed_sums(1);
   for (const Section& section : sections) {
     in_section(section, [&](const View& entry) {
       Node* first = section.by_group ? b.add(field(entry, 0), w.worker) : field(entry, 0);
       add_up(w, w.storage(scratch.storage), first, field(entry, 1), section.by_group ? kWorkers : 1, sum);
-      if (!section.by_group) deliver(section, entry, w.load(sum, w.integer(0)));
+      if (!section.by_group) deliver(section, entry, w.load_sum(sum, w.integer(0)));
     });
   }
   if (std::ranges::any_of(sections, &Section::by_group)) {
-    w.sum_over_workers(sum, 1, [&](Node*, Node* total) {
+    w.sum_over_workers(sum, 1, [&](Node*, Sum total) {
       for (const Section& section : sections) {
         if (section.by_group) in_section(section, [&](const View& entry) { deliver(section, entry, total); });
       }
@@ -92,7 +92,9 @@ void add_sum_kernel(Context& context, std::span<const Segment> segments, const S
 
 }  // namespace
 
-Rounds plan_rounds(const Plan& plan, std::vector<Segment> segments, Scratch& scratch) {
+Rounds plan_rounds(const Context& context, std::vector<Segment> segments, Scratch& scratch) {
+  const Plan& plan = context.plan;
+  const int64_t size = context.sum_size();
   Rounds rounds;
   while (!segments.empty()) {
     std::vector<Segment>& round = rounds.emplace_back();
@@ -104,10 +106,10 @@ Rounds plan_rounds(const Plan& plan, std::vector<Segment> segments, Scratch& scr
       marks.resize(plan.storages[segment.target.storage].size);
       if (length > kLongestForGroup) {
         const int64_t pieces = ceil_div(length, kLongestForGroup);
-        const int64_t first = scratch.reserve(pieces);
+        const int64_t first = scratch.reserve(pieces * size);
         const auto cut = [&](int64_t k) { return segment.begin + length * k / pieces; };
-        for (int64_t k = 0; k < pieces; ++k) round.push_back({{kIntoScratch, first + k}, cut(k), cut(k + 1)});
-        later.push_back({segment.target, first, first + pieces});
+        for (int64_t k = 0; k < pieces; ++k) round.push_back({{kIntoScratch, first + k * size}, cut(k), cut(k + 1)});
+        later.push_back({segment.target, first, first + pieces * size});
       } else {
         (marks[segment.target.offset] ? later : round).push_back(segment);
         marks[segment.target.offset] = true;

@@ -14,7 +14,7 @@ struct Segment {
 // The segments of each kernel. Long ones are cut up, and their pieces summed in a later round; no two segments of a
 // round have the same target.
 using Rounds = std::vector<std::vector<Segment>>;
-Rounds plan_rounds(const Plan& plan, std::vector<Segment> segments, Scratch& scratch);
+Rounds plan_rounds(const Context& context, std::vector<Segment> segments, Scratch& scratch);
 
 void add_sum_kernels(Context& context, const Rounds& rounds, const Scratch& scratch);
 

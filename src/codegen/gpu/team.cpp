@@ -30,7 +30,7 @@ void write_shared_map(KernelWriter& w, Translator& translator, Node* map, std::s
     sum_of[site] = same - targets.begin();
     if (same == targets.end()) targets.push_back(site);
   }
-  const View sums = w.zeroed(std::ssize(targets));
+  const View sums = w.zeroed_sums(std::ssize(targets));
   translator.intercept = [&, outer = translator.intercept](Node* node) {
     const auto found = sum_of.find(node);
     if (found == sum_of.end()) return outer && outer(node);
@@ -47,8 +47,8 @@ void write_shared_map(KernelWriter& w, Translator& translator, Node* map, std::s
   if (targets.empty()) w.barrier();
   // One at a time, as two targets may turn out to be the same element.
   for (int64_t k = 0; k < std::ssize(targets); ++k) {
-    w.sum_over_workers(w.slice(sums, w.integer(k)), 1, [&](Node*, Node* sum) {
-      w.accumulate(translator.view_of(targets[k]->buffer()).value(), translator.element_of(targets[k]), sum);
+    w.sum_over_workers(w.slice(sums, w.integer(k)), 1, [&](Node*, Sum sum) {
+      w.add_sum(translator.view_of(targets[k]->buffer()).value(), translator.element_of(targets[k]), sum);
     });
   }
 }
@@ -74,7 +74,7 @@ void add_team_kernel(Context& context, std::span<const Part> parts) {
   const LargeArrays arrays(statements);
   Scratch scratch;
   scratch.reserve(arrays.size * kWorkers);
-  scratch.commit(context.plan);
+  scratch.commit(context);
 
   KernelWriter w(context, 1);
   write_team(w, parts, [&](Translator& translator) {

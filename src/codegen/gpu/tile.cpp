@@ -8,8 +8,8 @@ namespace {
 
 constexpr int64_t kMostIterations = 8192;
 // Sizes are reckoned for kMaxLanes, so that the batch does not change the schedule.
-constexpr int64_t kCaptureBytes = int64_t{8} * kWorkers * kMaxLanes;
-constexpr int64_t kTileBytes = kGroupBytes - kCaptureBytes;  // The rest is for the sums over the workers.
+constexpr int64_t kCaptureSize = int64_t{kWorkers} * kMaxLanes;
+constexpr int64_t kTileBytes = kGroupBytes - 8 * kCaptureSize;  // The rest is for the sums over the workers.
 // One more than the rows, so that threads which read different columns use different banks.
 constexpr int64_t kColumnPitch = kWorkers + 1;
 constexpr int64_t kLoadsInFlight = 32;
@@ -92,7 +92,7 @@ bool Tile::adopt(Node* node) {
     captured += slot_count(capture.loops).value();
     captures[need] = std::move(capture);
   });
-  if (captured * kCaptureBytes > kTileBytes) return false;
+  if (captured * kCaptureSize * real_bytes_ > kTileBytes) return false;
   captures_ = std::move(captures);
   captured_ = captured;
   sites_.push_back(std::move(site));
@@ -105,12 +105,12 @@ bool Tile::has_row_index(const Node* node) const {
 }
 
 void Tile::choose_staged() {
-  int64_t bytes = captured_ * kCaptureBytes;
+  int64_t bytes = captured_ * kCaptureSize * real_bytes_;
   for (const Site& site : sites_) {
     for_each_need(site, [&](Node* need) {
       if (!has_row_index(need) || !is_recomputed(need, site)) return;
       Node* data = need->buffer();
-      const int64_t more = 8 * kColumnPitch * columns_of(data);
+      const int64_t more = real_bytes_ * kColumnPitch * columns_of(data);
       const bool mostly_used = 2 * slot_count(site.loops).value() >= columns_of(data);
       if (!mostly_used || bytes + more > kTileBytes || std::ranges::count(staged_, data, &Staged::data) > 0) return;
       staged_.push_back({data});
@@ -248,7 +248,7 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std
   for (const Staged& staged : staged_) {
     if (ahead) fetch(w, translator, staged, w.times(w.group, kWorkers), 0, share_of(w, staged.data));
   }
-  for (Site& site : sites_) site.sums = w.zeroed(ceil_div(slot_count(site.loops).value(), threads) * w.lanes);
+  for (Site& site : sites_) site.sums = w.zeroed_sums(ceil_div(slot_count(site.loops).value(), threads) * w.lanes);
 
   translator.intercept = [&, outer = translator.intercept](Node* node) {
     return std::ranges::count(sites_, node, &Site::node) > 0 || load_staged(w, translator, node, w.worker) ||
@@ -277,9 +277,10 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std
   for (const Site& site : sites_) {
     for_each_iteration(w, site, [&](Node* iteration, const View& sums) {
       Node* position = w.load(w.storage(site.table), iteration, Type::Int);
-      Node* element = b.add(b.add(w.times(position, w.groups), w.group), site.first);
+      Node* element = b.add(b.add(w.times(position, w.groups * w.context.sum_size()), w.group), site.first);
       for (int lane = 0; lane < w.lanes; ++lane) {
-        w.store(w.storage(scratch, w.integer(lane)), element, w.load(sums, w.integer(lane)));
+        w.store_sum(w.as_sums(w.storage(scratch, w.integer(lane)), w.groups), element,
+                    w.load_sum(sums, w.integer(lane)));
       }
     });
   }

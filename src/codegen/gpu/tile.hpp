@@ -11,7 +11,7 @@ namespace stanchion::codegen::gpu {
 
 class Tile {
  public:
-  explicit Tile(Node* map) : map_(map), effects_(ir::effects_of(map)) {}
+  Tile(Node* map, int64_t real_bytes) : map_(map), real_bytes_(real_bytes), effects_(ir::effects_of(map)) {}
 
   // Takes over an Accumulate of the map, if it has this form and there is room.
   bool adopt(Node* site);
@@ -22,7 +22,7 @@ class Tile {
   struct Site {
     Node* node = nullptr;
     std::vector<Node*> loops;  // Around it in the map, innermost first.
-    // Iteration i leaves its sum at scratch[first + table[i] * groups + group].
+    // Iteration i leaves its sum at scratch[first + table[i] * groups * Context::sum_size() + group].
     int table = 0;
     int64_t first = 0;
     View sums;
@@ -65,6 +65,7 @@ class Tile {
   void add_rows(KernelWriter& w, const Site& site, Node* first_row, Node* rows) const;
 
   Node* map_;
+  int64_t real_bytes_;
   ir::Effects effects_;
   std::vector<Site> sites_;
   std::unordered_map<const Node*, Capture> captures_;

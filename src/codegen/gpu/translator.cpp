@@ -35,7 +35,10 @@ std::optional<View> Translator::view_of(const Node* node) {
   if (const auto found = views_.find(node); found != views_.end()) return found->second;
   const auto found = w_.context.layout.find(node);
   if (found == w_.context.layout.end()) return std::nullopt;
-  return w_.slice(w_.storage(found->second.storage, lane_), w_.integer(found->second.offset));
+  const Place& place = found->second;
+  const View view = w_.slice(w_.storage(place.storage, lane_), w_.integer(place.offset));
+  if (place.between_roundings == 0) return view;
+  return w_.slice(view, w_.times(builder_.op(Op::Rem, {w_.group, w_.integer(kRoundings)}), place.between_roundings));
 }
 
 Node* Translator::element_of(const Node* access) {

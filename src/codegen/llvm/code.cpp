@@ -12,6 +12,7 @@ namespace {
 bool is_vector(Type type) { return LLVMGetTypeKind(type) == LLVMVectorTypeKind; }
 
 int size_in_bytes(Type scalar) {
+  if (LLVMGetTypeKind(scalar) == LLVMFloatTypeKind) return 4;
   return LLVMGetTypeKind(scalar) == LLVMIntegerTypeKind ? (LLVMGetIntTypeWidth(scalar) + 7) / 8 : 8;
 }
 
@@ -31,7 +32,10 @@ Type with_width(Type type, int width) {
 
 int width_of(Value value) { return is_vector(type_of(value)) ? LLVMGetVectorSize(type_of(value)) : 1; }
 
-bool is_real(Value value) { return LLVMGetTypeKind(with_width(type_of(value), 1)) == LLVMDoubleTypeKind; }
+bool is_real(Value value) {
+  const LLVMTypeKind kind = LLVMGetTypeKind(with_width(type_of(value), 1));
+  return kind == LLVMDoubleTypeKind || kind == LLVMFloatTypeKind;
+}
 
 std::optional<int64_t> known_integer(Value value) {
   if (!LLVMIsAConstantInt(value)) return std::nullopt;

@@ -9,6 +9,7 @@
 #include "codegen/llvm/emitter.hpp"
 #include "codegen/llvm/facts.hpp"
 #include "ir/analysis.hpp"
+#include "ir/float32.hpp"
 
 namespace stanchion::codegen {
 namespace {
@@ -87,11 +88,27 @@ class KernelEmitter : public llvm::Emitter {
       case Op::ThreadId: return bind(node, special_register("tid.x", group_size_));
       case Op::GroupId: return bind(node, special_register(fmt::format("ctaid.{}", "xyz"[node->number]), INT32_MAX));
       case Op::Barrier: code_.intrinsic("llvm.nvvm.barrier0", {}, {}); return;
+      case Op::ToBits:
+      case Op::FromBits: return float32() ? bind(node, reinterpret_float32(node)) : Emitter::emit(node);
       default: return Emitter::emit(node);
     }
   }
 
  private:
+  bool float32() const { return LLVMGetTypeKind(code_.unit().real()) == LLVMFloatTypeKind; }
+
+  Value reinterpret_float32(const ir::Node* node) {
+    LLVMBuilderRef builder = code_.builder();
+    const llvm::Unit& unit = code_.unit();
+    const Value operand = value(node->args[0]);
+    if (node->op == Op::ToBits) {
+      const Value word = LLVMBuildBitCast(builder, operand, unit.integer(32), "");
+      return LLVMBuildShl(builder, code_.resize(word, unit.integer()), code_.integer(32), "");
+    }
+    const Value word = code_.resize(LLVMBuildLShr(builder, operand, code_.integer(32), ""), unit.integer(32));
+    return LLVMBuildBitCast(builder, word, unit.real(), "");
+  }
+
   bool unrolls(const ir::Node* loop, int64_t count) const override { return should_unroll(loop, count); }
 
   // Tags, unlike noalias parameters, do not let LLVM move accesses across a barrier.
@@ -121,7 +138,7 @@ class KernelEmitter : public llvm::Emitter {
   Value inline_call(const ir::Node* call) {
     constexpr int kDeepest = 64;
     if (depth_ == kDeepest) throw InternalError("a kernel calls the recursive function " + call->name);
-    const ir::Function& callee = function_.module->function(call->name);
+    const ir::Function& callee = ir::callee_of(*function_.module, call, float32());
     KernelEmitter inner(code_, callee, group_size_, values(call->args), depth_ + 1);
     inner.emit_block(*callee.body);
     return inner.value(callee.result);
@@ -157,6 +174,7 @@ void emit_kernel(llvm::Unit& unit, const ir::Function& kernel, int group_size) {
   unit.add_attribute(function, "convergent");
   annotate(unit, function, "kernel", 1);
   annotate(unit, function, "maxntidx", group_size);
+  unit.use_float32(ir::is_float32(kernel));
   llvm::Code code(unit, function);
   KernelEmitter(code, kernel, group_size).emit_block(*kernel.body);
   code.finish();
@@ -173,7 +191,14 @@ std::string emit_ptx(const ir::Module&, std::span<const ir::Function* const> ker
 
 std::string ptx_cache_source(std::span<const ir::Function* const> kernels) {
   std::string source;
-  for (const ir::Function* kernel : kernels) source += llvm::fingerprint(*kernel);
+  for (const ir::Function* kernel : kernels) {
+    source += llvm::fingerprint(*kernel);
+    if (!ir::is_float32(*kernel)) continue;
+    for (const ir::Function* callee : llvm::with_callees(*kernel)) {
+      const auto counterpart = kernel->module->functions.find(ir::float32_name(callee->name));
+      if (counterpart != kernel->module->functions.end()) source += llvm::fingerprint(*counterpart->second);
+    }
+  }
   return source;
 }
 

@@ -85,7 +85,7 @@ Unit::~Unit() {
 }
 
 Type Unit::nothing() const { return LLVMVoidTypeInContext(context_); }
-Type Unit::real() const { return LLVMDoubleTypeInContext(context_); }
+Type Unit::real() const { return float32_ ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_); }
 Type Unit::integer(int bits) const { return LLVMIntTypeInContext(context_, bits); }
 Type Unit::pointer(int address_space) const { return LLVMPointerTypeInContext(context_, address_space); }
 

@@ -44,6 +44,8 @@ class Unit {
 
   Type nothing() const;
   Type real() const;
+  // For the code that is written from now on.
+  void use_float32(bool float32) { float32_ = float32; }
   Type integer(int bits = 64) const;
   Type pointer(int address_space = 0) const;
 
@@ -68,6 +70,7 @@ class Unit {
   LLVMOpaqueContext* context_;
   LLVMOpaqueModule* module_;
   int alias_tags_ = 0;
+  bool float32_ = false;
 };
 
 }  // namespace stanchion::codegen::llvm

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <set>
@@ -10,6 +11,7 @@
 #include "codegen/gpu/shapes.hpp"
 #include "codegen/llvm/facts.hpp"
 #include "ir/analysis.hpp"
+#include "ir/float32.hpp"
 
 namespace stanchion::codegen {
 namespace {
@@ -18,16 +20,22 @@ using ir::Node;
 using ir::Op;
 using ir::Type;
 
-std::string_view value_type(Type type) { return type == Type::Real ? "double" : type == Type::Int ? "long" : "bool"; }
+std::string_view value_type(Type type, bool float32) {
+  if (type == Type::Real) return float32 ? "float" : "double";
+  return type == Type::Int ? "long" : "bool";
+}
 
-std::string_view element_type(const Node* buffer) {
-  if (buffer->type == Type::Real) return "double";
+std::string_view element_type(const Node* buffer, bool float32) {
+  if (buffer->type == Type::Real) return value_type(Type::Real, float32);
   return buffer->op == Op::Alloc && buffer->rank() == 0 ? "long" : "int";
 }
 
-std::string name_of(const Node* node) {
+std::string name_of(const Node* node, bool float32 = false) {
   if (node->op == Op::Parameter || node->op == Op::Argument) return fmt::format("p{}", node->number);
   if (node->op != Op::Const) return fmt::format("v{}", node->id);
+  if (node->type == Type::Real && float32) {
+    return fmt::format("as_float({:#x}U)", std::bit_cast<uint32_t>(static_cast<float>(node->real)));
+  }
   if (node->type == Type::Real) return fmt::format("as_double({:#x}UL)", std::bit_cast<uint64_t>(node->real));
   if (node->type == Type::Bool) return node->number != 0 ? "true" : "false";
   return node->number < 0 ? fmt::format("(long){:#x}UL", static_cast<uint64_t>(node->number))
@@ -59,7 +67,7 @@ std::string_view int_form(const Node* node) {
   }
 }
 
-std::string_view form_of(const Node* node) {
+std::string_view form_of(const Node* node, bool float32) {
   if (node->type == Type::Int && !int_form(node).empty()) return int_form(node);
   switch (node->op) {
     case Op::Add: return "{0} + {1}";
@@ -85,10 +93,10 @@ std::string_view form_of(const Node* node) {
     case Op::Eq: return "{0} == {1}";
     case Op::Ne: return "{0} != {1}";
     case Op::Select: return "{0} ? {1} : {2}";
-    case Op::ToReal: return "(double){0}";
+    case Op::ToReal: return float32 ? "(float){0}" : "(double){0}";
     case Op::ToInt: return node->args[0]->type == Type::Real ? "convert_long_sat({0})" : "(long){0}";
-    case Op::ToBits: return "as_long({0})";
-    case Op::FromBits: return "as_double({0})";
+    case Op::ToBits: return float32 ? "(long)((ulong)as_uint({0}) << 32)" : "as_long({0})";
+    case Op::FromBits: return float32 ? "as_float((uint)((ulong){0} >> 32))" : "as_double({0})";
     case Op::Linearized: return "{0}";
     default: throw InternalError(fmt::format("{} in an OpenCL kernel", ir::op_name(node->op)));
   }
@@ -103,20 +111,21 @@ std::string element_of(const Node* access) {
   return fmt::format("{}[{}]", name_of(buffer), index);
 }
 
-std::string declaration_of(const Node* alloc) {
-  return fmt::format("{} {}[{}];", element_type(alloc), name_of(alloc),
+std::string declaration_of(const Node* alloc, bool float32) {
+  return fmt::format("{} {}[{}];", element_type(alloc, float32), name_of(alloc),
                      std::max<int64_t>(gpu::capacity_of(alloc).value(), 1));
 }
 
 class Printer {
  public:
   void kernel(const ir::Function& function, int group_size) {
+    float32_ = ir::is_float32(function);
     std::map<int64_t, const Node*> arguments;
     std::set<int64_t> written;
     std::string body;
     ir::walk(*function.body, [&](const Node* node) {
       if (node->op == Op::Argument) arguments[node->number] = node;
-      if (node->op == Op::Alloc && node->number == 1) body += "  __local " + declaration_of(node) + "\n";
+      if (node->op == Op::Alloc && node->number == 1) body += "  __local " + declaration_of(node, float32_) + "\n";
       const bool writes = node->op == Op::Store || node->op == Op::Accumulate;
       if (writes && node->buffer()->op == Op::Argument) written.insert(node->buffer()->number);
     });
@@ -125,28 +134,29 @@ class Printer {
       // `restrict` on memory that other threads write would let loads move across barriers.
       parameters.push_back(
           fmt::format(fmt::runtime(written.contains(number) ? "__global {}* p{}" : "__global const {}* restrict p{}"),
-                      element_type(argument), number));
+                      element_type(argument, float32_), number));
     }
     print(*function.module, *function.body, body);
     text += fmt::format("\n__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {{\n{}}}\n",
                         group_size, function.name, fmt::join(parameters, ", "), body);
   }
 
-  std::string text = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#pragma OPENCL FP_CONTRACT OFF\n";
+  std::string text = "#pragma OPENCL FP_CONTRACT OFF\n";
 
  private:
   // Prints the function ahead of its first caller. Its own name may not be an identifier.
   std::string callee(const ir::Module& module, const Node* call) {
-    const auto [entry, added] = callees_.try_emplace(call->name, fmt::format("function_{}", callees_.size()));
+    const auto [entry, added] =
+        callees_.try_emplace({call->name, float32_}, fmt::format("function_{}", callees_.size()));
     if (!added) return entry->second;
-    const ir::Function& function = module.function(call->name);
+    const ir::Function& function = ir::callee_of(module, call, float32_);
     std::vector<std::string> parameters;
     for (const Node* arg : call->args)
-      parameters.push_back(fmt::format("{} p{}", value_type(arg->type), parameters.size()));
+      parameters.push_back(fmt::format("{} p{}", value_type(arg->type, float32_), parameters.size()));
     std::string body;
     print(module, *function.body, body);
-    text += fmt::format("\n{} {}({}) {{\n{}  return {};\n}}\n", value_type(call->type), entry->second,
-                        fmt::join(parameters, ", "), body, name_of(function.result));
+    text += fmt::format("\n{} {}({}) {{\n{}  return {};\n}}\n", value_type(call->type, float32_), entry->second,
+                        fmt::join(parameters, ", "), body, name_of(function.result, float32_));
     return entry->second;
   }
 
@@ -154,15 +164,15 @@ class Printer {
     const auto line = [&](const std::string& code) { out.append(2 * block.depth + 2, ' ').append(code) += '\n'; };
     for (const Node* node : block.nodes) {
       std::vector<std::string> args;
-      for (const Node* arg : node->args) args.push_back(name_of(arg));
+      for (const Node* arg : node->args) args.push_back(name_of(arg, float32_));
       const auto define = [&](const std::string& value) {
-        line(fmt::format("const {} {} = {};", value_type(node->type), name_of(node), value));
+        line(fmt::format("const {} {} = {};", value_type(node->type, float32_), name_of(node), value));
       };
       switch (node->op) {
         case Op::Parameter:
         case Op::Argument: break;
         case Op::Alloc:
-          if (node->number != 1) line(declaration_of(node));
+          if (node->number != 1) line(declaration_of(node, float32_));
           break;
         case Op::Load: define(element_of(node)); break;
         case Op::Store: line(fmt::format("{} = {};", element_of(node), args.back())); break;
@@ -185,12 +195,13 @@ class Printer {
           print(module, *node->blocks[1], out);
           line("}");
           break;
-        default: args.resize(3); define(fmt::format(fmt::runtime(form_of(node)), args[0], args[1], args[2]));
+        default: args.resize(3); define(fmt::format(fmt::runtime(form_of(node, float32_)), args[0], args[1], args[2]));
       }
     }
   }
 
-  std::map<std::string, std::string> callees_;
+  bool float32_ = false;  // The present kernel.
+  std::map<std::pair<std::string, bool>, std::string> callees_;
 };
 
 }  // namespace
@@ -198,7 +209,8 @@ class Printer {
 std::string emit_opencl(std::span<const ir::Function* const> kernels, int group_size) {
   Printer printer;
   for (const ir::Function* kernel : kernels) printer.kernel(*kernel, group_size);
-  return printer.text;
+  const bool needs_float64 = std::ranges::any_of(kernels, [](const auto* kernel) { return !ir::is_float32(*kernel); });
+  return (needs_float64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "") + printer.text;
 }
 
 }  // namespace stanchion::codegen
