@@ -1,5 +1,6 @@
 #include "model/execution.hpp"
 
+#include "base/error.hpp"
 #include "device/cpu_program.hpp"
 #include "ir/analysis.hpp"
 #include "ir/calls.hpp"
@@ -64,6 +65,20 @@ Failure Lowered::find_failure(std::span<void* const> arguments, Random* random) 
   ir::Environment environment{.random = random, .receive = [](std::span<const ir::Operand>) {}};
   const ir::Status status = interpreter_->instantiate()->run(arguments, environment);
   return {status, std::move(environment.message), environment.span};
+}
+
+void report(const Failure& failure, const ir::Environment& environment) {
+  if (failure.status != ir::Status::Ok) throw Error(failure.span, failure.message);
+  if (!environment.message.empty()) throw Error(environment.span, environment.message);
+  throw InternalError("optimised code failed where the program does not");
+}
+
+void run_or_throw(const ir::Executable& executable, const Lowered& lowered, std::span<void* const> arguments,
+                  ir::Environment environment) {
+  Random again = *environment.random;
+  if (executable.instantiate()->run(arguments, environment) != ir::Status::Ok) {
+    report(lowered.find_failure(arguments, &again), environment);
+  }
 }
 
 }  // namespace stanchion::model

@@ -41,4 +41,11 @@ class Lowered {
   mutable std::unique_ptr<ir::Executable> interpreter_;
 };
 
+// Throws the error that a run with this environment ended in.
+[[noreturn]] void report(const Failure& failure, const ir::Environment& environment);
+
+// Runs the optimised form of `lowered` once. The environment must have a random stream.
+void run_or_throw(const ir::Executable& executable, const Lowered& lowered, std::span<void* const> arguments,
+                  ir::Environment environment);
+
 }  // namespace stanchion::model

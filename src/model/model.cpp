@@ -11,6 +11,8 @@
 #include "ir/interpreter.hpp"
 #include "model/curvature.hpp"
 #include "model/gradient.hpp"
+#include "model/variable.hpp"
+#include "stan/lower/layout.hpp"
 #include "stan/lower/specialized_program.hpp"
 
 namespace stanchion::model {
@@ -21,21 +23,19 @@ using stan::lower::SpecializedProgram;
 
 constexpr double kExpectedDraws = 4000;
 
-[[noreturn]] void report(const Failure& failure, const ir::Environment& environment) {
-  if (failure.status != ir::Status::Ok) throw Error(failure.span, failure.message);
-  if (!environment.message.empty()) throw Error(environment.span, environment.message);
-  throw InternalError("optimised code failed where the program does not");
-}
-
 void run_once(const Lowered& lowered, std::span<void* const> arguments, const SpecializedProgram::Receiver& receive,
               const Options& options) {
   const auto module = optimize(lowered.module(), {}, false, options.optimize);
   Random random(options.seed, 0);
-  Random again = random;
-  ir::Environment environment{&random, options.print, receive};
-  if (make_executable(module->function(kEntry), 1)->instantiate()->run(arguments, environment) != ir::Status::Ok) {
-    report(lowered.find_failure(arguments, &again), environment);
+  run_or_throw(*make_executable(module->function(kEntry), 1), lowered, arguments, {&random, options.print, receive});
+}
+
+Variable make_variable(const std::string& name, stan::BlockKind block, const stan::lower::Layout& layout) {
+  Variable variable{name, block, layout.type.scalar, layout.dims};
+  for (const stan::lower::Layout& member : layout.members) {
+    variable.members.push_back(make_variable(name + '.' + std::to_string(variable.members.size() + 1), block, member));
   }
+  return variable;
 }
 
 struct DrawCode {
@@ -155,6 +155,14 @@ size_t Model::parameter_columns() const {
 }
 size_t Model::first_generated_column() const {
   return state_->program.columns_before(stan::BlockKind::GeneratedQuantities);
+}
+
+std::vector<Variable> Model::variables() const {
+  std::vector<Variable> variables;
+  state_->program.for_each_output([&](const std::string& name, stan::BlockKind block, const auto& layout) {
+    variables.push_back(make_variable(name, block, layout));
+  });
+  return variables;
 }
 
 std::vector<std::string> Model::unconstrained_names() const { return state_->program.unconstrained_names(); }

@@ -213,6 +213,11 @@ size_t SpecializedProgram::columns_before(BlockKind block) const {
   return first == state_->outputs.end() ? state_->column_names.size() : first->column;
 }
 
+void SpecializedProgram::for_each_output(
+    const std::function<void(const std::string& name, BlockKind, const Layout&)>& visit) const {
+  for (const Output& output : state_->outputs) visit(output.declaration->name, output.block, output.layout);
+}
+
 std::vector<std::string> SpecializedProgram::unconstrained_names() const {
   std::vector<std::string> names;
   std::vector<bool> is_int;

@@ -12,6 +12,8 @@
 
 namespace stanchion::stan::lower {
 
+struct Layout;
+
 // The function of each module below that is to be run.
 inline constexpr const char* kEntry = "main";
 
@@ -30,6 +32,7 @@ class SpecializedProgram {
   const std::vector<bool>& column_is_int() const;
   size_t columns_before(BlockKind block) const;
   std::vector<std::string> unconstrained_names() const;
+  void for_each_output(const std::function<void(const std::string& name, BlockKind, const Layout&)>& visit) const;
 
   // Argument 0 is the point, and argument 2 gets its log density. Argument 1 is left for the gradient.
   // With `higher_order`, it can be differentiated more than once.
