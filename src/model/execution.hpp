@@ -17,7 +17,7 @@ std::unique_ptr<ir::Executable> make_executable(const ir::Function& function, do
 
 // The pipeline, with what depends on data alone run ahead if the code is to be `repeated`.
 std::unique_ptr<ir::Module> optimize(const ir::Module& lowered, const std::optional<passes::Derivative>& derivative,
-                                     bool repeated, bool enabled);
+                                     bool repeated, bool enabled, const std::optional<passes::Tangent>& tangent = {});
 
 struct Failure {
   ir::Status status = ir::Status::Ok;
@@ -40,5 +40,12 @@ class Lowered {
   mutable std::unique_ptr<ir::Module> finished_;
   mutable std::unique_ptr<ir::Executable> interpreter_;
 };
+
+// Throws the error that a run with this environment ended in.
+[[noreturn]] void report(const Failure& failure, const ir::Environment& environment);
+
+// Runs the optimised form of `lowered` once. The environment must have a random stream.
+void run_or_throw(const ir::Executable& executable, const Lowered& lowered, std::span<void* const> arguments,
+                  ir::Environment environment);
 
 }  // namespace stanchion::model
