@@ -6,6 +6,7 @@
 
 #include "linalg/lapack.hpp"
 #include "linalg/operations.hpp"
+#include "linalg/small_eigen.hpp"
 
 namespace stanchion::linalg {
 namespace {
@@ -89,6 +90,9 @@ const char* vectors_job(const ir::Operand& vectors) { return vectors.size() > 0 
 bool real_symmetric_eigen(std::span<const ir::Operand> operands, Workspace& space) {
   const ir::Operand &vectors = operands[0], &values = operands[1], &a = operands[2];
   const int n = rows(a), integer_count = 3 + 5 * n;
+  if (n <= kLargestSmallEigen)
+    return small_symmetric_eigen(a.reals(), n, values.reals(), vectors.size() > 0 ? vectors.reals() : nullptr,
+                                 space.work);
   double* matrix = copy_of(a, space.matrix);
   const bool converged = with_work(space.work, [&](double* work, int size, int& info) {
     lapack().dsyevd(vectors_job(vectors), "L", n, matrix, n, values.reals(), work, size,
