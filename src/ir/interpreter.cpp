@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 #include "base/error.hpp"
 
@@ -126,11 +127,39 @@ struct Buffer : Operand {
   }
 };
 
+// A routine's callee, which is compiled once interpreting it has cost about as much as that.
+class HotCallee final : public Instance {
+ public:
+  HotCallee(const Function& function, Instance& interpreted, Compiler compile)
+      : function_(function), interpreted_(interpreted), compile_(compile) {}
+
+  Status run(std::span<void* const> arguments, Environment& environment) override {
+    constexpr int kCallsBeforeCompiling = 20'000;
+    if (!compiled_) {
+      if (++calls_ < kCallsBeforeCompiling) return interpreted_.run(arguments, environment);
+      executable_ = compile_(function_);
+      compiled_ = executable_->instantiate();
+    }
+    const std::optional<Random> before = environment.random ? std::optional(*environment.random) : std::nullopt;
+    if (compiled_->run(arguments, environment) == Status::Ok) return Status::Ok;
+    if (before) *environment.random = *before;
+    return interpreted_.run(arguments, environment);
+  }
+
+ private:
+  const Function& function_;
+  Instance& interpreted_;
+  Compiler compile_;
+  int calls_ = 0;
+  std::unique_ptr<Executable> executable_;
+  std::unique_ptr<Instance> compiled_;
+};
+
 // Runs one function, and keeps what its nodes need from one run to the next.
 class Frame final : public Instance {
  public:
-  explicit Frame(const Function& function)
-      : function_(function), values_(function.node_count()), sites_(function.node_count()) {}
+  explicit Frame(const Function& function, Compiler compile = nullptr)
+      : function_(function), compile_(compile), values_(function.node_count()), sites_(function.node_count()) {}
 
   Status run(std::span<void* const> arguments, Environment& environment) override {
     arguments_ = arguments;
@@ -157,6 +186,7 @@ class Frame final : public Instance {
     std::vector<Operand> operands;
     std::vector<Buffer> copies;  // Of the operands that are not stored as an Operand must be.
     std::vector<std::unique_ptr<Frame>> callees;
+    std::vector<std::unique_ptr<HotCallee>> hot_callees;
     std::unique_ptr<RoutineState> state;
   };
 
@@ -177,8 +207,18 @@ class Frame final : public Instance {
 
   Frame& callee(Site& site, size_t position, std::string_view name) const {
     if (site.callees.size() <= position) site.callees.resize(position + 1);
-    if (!site.callees[position]) site.callees[position] = std::make_unique<Frame>(function_.module->function(name));
+    if (!site.callees[position])
+      site.callees[position] = std::make_unique<Frame>(function_.module->function(name), compile_);
     return *site.callees[position];
+  }
+
+  Instance& routine_callee(Site& site, size_t position, std::string_view name) const {
+    Frame& frame = callee(site, position, name);
+    if (!compile_) return frame;
+    site.hot_callees.resize(site.callees.size());
+    std::unique_ptr<HotCallee>& hot = site.hot_callees[position];
+    if (!hot) hot = std::make_unique<HotCallee>(frame.function_, frame, compile_);
+    return *hot;
   }
 
   auto host_entry(auto table, const std::string& name) const {
@@ -276,7 +316,7 @@ class Frame final : public Instance {
   Status routine(const Node& node) {
     Site& own = site(node);
     if (!own.routine) own.routine = host_entry(&HostFunctions::routines, node.name);
-    auto instance = [this, &node](int i) -> Instance& { return callee(site(node), i, node.text.at(i)); };
+    auto instance = [this, &node](int i) -> Instance& { return routine_callee(site(node), i, node.text.at(i)); };
     RoutineCall call{operands(node), instance, *environment_, own.state};
     environment_->span = node.span;  // A callee that fails replaces it.
     Status status = own.routine(call);
@@ -380,6 +420,7 @@ class Frame final : public Instance {
   }
 
   const Function& function_;
+  Compiler compile_;
   std::vector<Constant> values_;
   std::vector<std::unique_ptr<Site>> sites_;
   std::span<void* const> arguments_;
@@ -389,16 +430,21 @@ class Frame final : public Instance {
 
 class Interpreted final : public Executable {
  public:
-  explicit Interpreted(const Function& function) : function_(function) {}
-  std::unique_ptr<Instance> instantiate() const override { return std::make_unique<Frame>(function_); }
+  Interpreted(const Function& function, Compiler compile) : function_(function), compile_(compile) {}
+  std::unique_ptr<Instance> instantiate() const override { return std::make_unique<Frame>(function_, compile_); }
 
  private:
   const Function& function_;
+  Compiler compile_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executable> interpret(const Function& function) { return std::make_unique<Interpreted>(function); }
+std::unique_ptr<Executable> interpret(const Function& function) { return interpret(function, nullptr); }
+
+std::unique_ptr<Executable> interpret(const Function& function, Compiler compile) {
+  return std::make_unique<Interpreted>(function, compile);
+}
 
 Constant evaluate(Op op, Type operand_type, std::span<const Constant> args) {
   return evaluate_op(op, operand_type, args[0], args[args.size() / 2], args.back());

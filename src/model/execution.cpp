@@ -60,7 +60,8 @@ std::unique_ptr<ir::Module> optimize(const ir::Module& lowered, const std::optio
 Failure Lowered::find_failure(std::span<void* const> arguments, Random* random) const {
   std::call_once(prepared_, [&] {
     finished_ = passes::run_pipeline(*module_, stan::lower::kEntry, {.optimize = false, .keep_messages = true});
-    interpreter_ = ir::interpret(finished_->function(stan::lower::kEntry));
+    interpreter_ = ir::interpret(finished_->function(stan::lower::kEntry),
+                                 [](const ir::Function& callee) { return device::compile_for_cpu(callee, {}); });
   });
   ir::Environment environment{.random = random, .receive = [](std::span<const ir::Operand>) {}};
   const ir::Status status = interpreter_->instantiate()->run(arguments, environment);

@@ -190,3 +190,17 @@ def test_failures_name_their_cause_and_line(stanchion, rate, steps, message):
     error = stanchion.fail("sample", *stanchion.inputs(program), "--chains", 1, "--output", "fit")
     assert message in error
     assert "model.stan:8" in error
+
+
+def test_a_failure_late_in_a_long_solution_keeps_its_message(stanchion):
+    program = """
+    functions {
+      vector rate(real t, vector y, real k) {
+        if (t > 20000) reject("too late for ", k);
+        return [y[2], -y[1]]';
+      }
+    }
+    parameters { real k; }
+    model { k ~ normal(ode_rk45(rate, [1, 0]', 0, {30000}, k)[1, 1], 1); }
+    """
+    assert "too late for 0" in stanchion.fail("sample", *stanchion.inputs(program), "--chains", 1, "--init", 0)
