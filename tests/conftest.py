@@ -125,6 +125,27 @@ def run_examples(stanchion):
     return run
 
 
+@pytest.fixture(scope="session")
+def compilerless_path(tmp_path_factory):
+    """A PATH with make and the small tools that R calls, but no compiler."""
+    folder = tmp_path_factory.mktemp("path")
+    # PoCL links its kernels with ld.
+    for tool in ["bash", "grep", "ld", "ls", "make", "rm", "sed", "sh", "uname", "which"]:
+        (folder / tool).symlink_to(shutil.which(tool))
+    return str(folder)
+
+
+@pytest.fixture
+def stand_in(stanchion, compilerless_path):
+    """A CmdStan directory. The environment of `stanchion` then names it, and has no compiler."""
+    folder = stanchion.folder / "l'été cmdstan"
+    stanchion.run("cmdstan", folder)
+    stanchion.environment.update(PATH=compilerless_path, CMDSTAN=str(folder))
+    for name in ["MAKEFLAGS", "MAKELEVEL", "MFLAGS", "STAN_NUM_THREADS"]:
+        stanchion.environment.pop(name, None)
+    return folder
+
+
 @functools.cache
 def has_cuda():
     devices = json.loads(subprocess.run([BINARY, "devices", "--json"], capture_output=True, check=True).stdout)

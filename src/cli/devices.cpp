@@ -4,19 +4,13 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "io/json_text.hpp"
 #include "run/checkup.hpp"
 
 namespace stanchion::cli {
 namespace {
 
-std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    const bool special = c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ';
-    quoted += special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
-  }
-  return quoted + '"';
-}
+using io::json_string;
 
 std::string json_fields(const device::DeviceInfo& device) {
   return fmt::format(R"("id": {}, "name": {}, "memory": {}, "float64": {}, "gpu": {}, "usable": {}, "problem": {})",

@@ -66,7 +66,7 @@ void print_lines(const Explanation& explanation) {
     const std::string text = fmt::format("step {}{}: {}", k + 1, time, step.what);
     if (step.sources.empty()) others.push_back(text);
     std::set<std::pair<const SourceFile*, uint32_t>> seen;
-    for (const SourceSpan span : step.sources) {
+    for (const auto& [span, repeats] : step.sources) {
       if (seen.emplace(span.file, span.begin).second) note(span, text);
     }
     for (const auto& [span, what] : step.inner_loops) note(span, fmt::format("inside step {}: {}", k + 1, what));

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/main.hpp"
+#include "cmdstan/directory.hpp"
 
 namespace stanchion::cli {
 namespace {
@@ -397,6 +398,14 @@ int dispatch(int argc, char** argv) {
   ExplainOptions explain_options;
   add_explain(app, explain_options);
 
+  std::string cmdstan_directory;
+  CLI::App& cmdstan_command =
+      *app.add_subcommand("cmdstan", "Lay out a stand-in for CmdStan, for cmdstanpy, cmdstanr and brms");
+  cmdstan_command.add_option("directory", cmdstan_directory, "New, empty, or laid out before")
+      ->required()
+      ->type_name("DIR");
+  cmdstan_command.callback([&] { cmdstan::lay_out(cmdstan_directory); });
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -414,6 +423,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace stanchion::cli
 
 int stanchion::cli::run_command_line(int argc, char** argv) {
+  if (argc > 1 && argv[1] == cmdstan::kToolCommand) return cmdstan::run_tool({argv + 2, argv + argc});
   try {
     return stanchion::cli::dispatch(argc, argv);
   } catch (const stanchion::Error& error) {

@@ -31,7 +31,15 @@ void add_source(Step& step, const Node* node) {
   const bool acts = node->op == Op::Routine || node->op == Op::Print || node->op == Op::Check ||
                     (node->type == ir::Type::Real && node->is_pure()) || node->op == Op::Store ||
                     node->op == Op::Accumulate;
-  if (acts && node->span.file) step.sources.push_back(node->span);
+  if (!acts || !node->span.file) return;
+  constexpr int64_t kUsualTurns = 10;  // Of a loop without a bound.
+  double repeats = 1;
+  for (const Node* outer = node->parent->owner; outer; outer = outer->parent->owner) {
+    if (outer->op != Op::For) continue;
+    const int64_t turns = gpu::bound_of(outer->args[0]).value_or(ir::kUnbounded);
+    repeats *= static_cast<double>(turns < ir::kUnbounded ? turns : kUsualTurns);
+  }
+  step.sources.push_back({node->span, repeats});
 }
 
 std::string count_of(const Node* loop, std::string_view unit) {
@@ -115,7 +123,7 @@ void time_on_cpu(const ir::Function& gradient, std::span<const size_t> step_of, 
   }};
   std::vector<double> least(stretches.size() + 1, std::numeric_limits<double>::infinity());
   const Clock::time_point end = Clock::now() + std::chrono::milliseconds(200);
-  for (int run = 0; run < 3 || Clock::now() < end; ++run) {
+  for (int run = 0; run < 3 || (run < 200 && Clock::now() < end); ++run) {
     times.clear();
     if (instance->run(std::array<void*, 3>{input.data(), output.data(), density.data()}, environment) !=
         ir::Status::Ok) {
@@ -196,7 +204,7 @@ Explanation explain_plan(const gpu::Plan& plan, std::span<const double> seconds)
       ir::walk(*kernel->function->body, note);
     } else if (const auto* dense = std::get_if<gpu::Dense>(&planned)) {
       step.what = "device, library routine " + step.what;
-      if (dense->span.file) step.sources.push_back(dense->span);
+      if (dense->span.file) step.sources.push_back({dense->span});
     } else if (const auto* segment = std::get_if<gpu::HostSegment>(&planned)) {
       step.what = "host, in a segment that stays there as " + why_on_host(*segment->function);
       ir::walk(*segment->function->body, note);

@@ -18,9 +18,13 @@ struct Plan;
 namespace stanchion::device {
 
 struct Explanation {
+  struct Source {
+    SourceSpan span;     // Of one operation.
+    double repeats = 1;  // In one run of its step, roughly.
+  };
   struct Step {
     std::string what;  // Where it runs, and why.
-    std::vector<SourceSpan> sources;
+    std::vector<Source> sources;
     std::vector<std::pair<SourceSpan, std::string>> inner_loops;
     std::optional<double> seconds;
   };

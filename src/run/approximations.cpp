@@ -149,7 +149,13 @@ struct Path {
 void follow(Path& path, const PathfinderOptions& options, Target::Probe& probe, Observer& observer) {
   const Stopwatch stopwatch;
   Random random = method_stream(options.seed, path.id);
-  const Point start = probe.initial_point(path.id, random);
+  Point start;
+  try {
+    start = probe.initial_point(path.id, random);
+  } catch (const Error& error) {
+    if (!options.skip_failed_starts || observer.cancelled()) throw;
+    return observer.message(Topic::kWarning, error.what());
+  }
   int iteration = 0;
   observer.optimizer_iteration({path.id, 0, start, start, probe.evaluations});
   const auto visit = [&](const Point& from, const Point& to, double elbo) {

@@ -36,7 +36,7 @@ void CsvFile::end_warmup(double step_size, const inference::Metric& metric) {
     text_.comment("Diagonal elements of inverse mass matrix:");
     text_.comment("", metric.inverse_diagonal());
   }
-  if (!metric_path_.empty()) write_metric_file(metric_path_, metric, step_size);
+  if (!metric_path_.empty()) write_metric_file(metric_path_, metric, step_size, metric_shape_ == Shape::kUnit);
 }
 
 void CsvFile::finish(const Ending& ending) {

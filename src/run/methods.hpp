@@ -41,9 +41,10 @@ struct PathfinderOptions : MethodOptions {
   int path_draws = 1000;
   int elbo_draws = 25;
   int draws = 1000;
-  bool resample = true;      // If not, the result has all the paths' draws.
-  bool calculate_lp = true;  // If not, lp__ is NaN and there is no resampling.
-  bool save_paths = false;   // Each path that finds an approximation also fills a table of kind kPath.
+  bool resample = true;             // If not, the result has all the paths' draws.
+  bool calculate_lp = true;         // If not, lp__ is NaN and there is no resampling.
+  bool save_paths = false;          // Each path that finds an approximation also fills a table of kind kPath.
+  bool skip_failed_starts = false;  // A path without a valid initial point is only a warning.
 };
 
 struct VariationalOptions : MethodOptions {

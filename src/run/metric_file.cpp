@@ -121,10 +121,12 @@ void apply_metric_file(const io::Data& file, const std::string& path, size_t siz
   if (!options.step_size && file.contains("stepsize")) options.step_size = reader.step_size();
 }
 
-void write_metric_file(const std::filesystem::path& path, const Metric& metric, double step_size) {
+void write_metric_file(const std::filesystem::path& path, const Metric& metric, double step_size, bool is_unit) {
   const bool dense = metric.form == Metric::Form::kDense;
   std::string text = fmt::format("{{\"stepsize\": {},\n\"metric_type\": \"{}\",\n\"inv_metric\": {}", step_size,
-                                 dense ? "dense_e" : "diag_e",
+                                 is_unit ? "unit_e"
+                                 : dense ? "dense_e"
+                                         : "diag_e",
                                  dense ? columns_as_json(metric.inverse()) : squares_as_json(metric.scale, 0));
   if (metric.form == Metric::Form::kLowRank) {
     text += fmt::format(",\n\"low_rank_variances\": {},\n\"low_rank_axes\": {}", squares_as_json(metric.stretch, 1),

@@ -13,6 +13,7 @@ namespace stanchion::run {
 void apply_metric_file(const io::Data& file, const std::string& path, size_t size,
                        inference::AdaptationOptions& options);
 
-void write_metric_file(const std::filesystem::path& path, const inference::Metric& metric, double step_size);
+void write_metric_file(const std::filesystem::path& path, const inference::Metric& metric, double step_size,
+                       bool is_unit);
 
 }  // namespace stanchion::run

@@ -1,0 +1,27 @@
+"""The unmodified cmdstanr and brms, with `stanchion cmdstan` as their CmdStan and no compiler on the PATH."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+R = HERE.parents[1] / "build/r/bin"
+
+pytestmark = pytest.mark.skipif(not R.exists(), reason="R is not installed: `make r` needs micromamba")
+
+
+# R is slow to start, so each script makes many checks.
+@pytest.mark.parametrize("script", ["cmdstanr.R", "brms.R"])
+def test_script(stanchion, stand_in, script):
+    environment = {**stanchion.environment, "LANG": "C.UTF-8", "TZ": "UTC"}
+    command = [R / "Rscript", "--vanilla", HERE / "r" / script]
+    done = subprocess.run(command, cwd=stanchion.folder, env=environment, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+    assert "All checks passed" in done.stdout
+
+
+def test_docs(run_examples, compilerless_path, tmp_path):
+    output = run_examples("r.md", PATH=f"{R}{os.pathsep}{compilerless_path}", HOME=str(tmp_path), TZ="UTC")
+    assert "shade_effect" in output and "elpd_loo" in output
