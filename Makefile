@@ -7,7 +7,7 @@ BUILD := build/$(PRESET)
 TOOLS := build/venv/bin
 UV := uv==0.14.0
 
-.PHONY: all demo test lint format venv pin clean
+.PHONY: all demo python test lint format venv pin clean
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -16,23 +16,34 @@ all: $(BUILD)/build.ninja
 demo: all
 	$(BUILD)/stanchion sample examples/seedlings.stan --data examples/seedlings.json --seed 1 --output build/demo --overwrite
 
-test: packages-test venv $(BUILD)/build.ninja
+# The package can then be imported from $(BUILD)/python.
+python: venv $(BUILD)/build.ninja
+	cmake --preset $(PRESET) -DSTANCHION_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(TOOLS)/python
+	cmake --build $(BUILD) --parallel $(JOBS) --target stanchion native_stub
+
+# Python cannot load a library that was built with the sanitizers.
+WITH_CLIENTS := $(filter-out sanitizers,$(PRESET))
+
+test: packages-test $(BUILD)/build.ninja $(if $(WITH_CLIENTS),python)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest tests/e2e
-	STANCHION_BINARY=$(BUILD)/stanchion $(TOOLS)/pytest tests/clients
+ifdef WITH_CLIENTS
+	STANCHION_BINARY=$(BUILD)/stanchion PYTHONPATH=$(CURDIR)/$(BUILD)/python $(TOOLS)/pytest tests/clients
+endif
 
 $(BUILD)/build.ninja: | packages-build
 	cmake --preset $(PRESET)
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1)))
 
-# clang-tidy needs the headers that the build generates.
-lint: packages-lint venv all
+# clang-tidy and mypy need the headers and the stub that the build generates.
+lint: packages-lint python
 	@clang-format-14 --dry-run --Werror $(call sources,'*.cpp' '*.hpp')
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
-	$(TOOLS)/mypy $(call sources,'*.py' ':!tests')
+	MYPYPATH=$(BUILD)/python $(TOOLS)/mypy --package stanchion
+	MYPYPATH=$(BUILD)/python $(TOOLS)/mypy $(call sources,'*.py' ':!tests' ':!python')
 	@printf '%s\n' $(call sources,'*.cpp') | xargs -P $(JOBS) -n 1 clang-tidy-19 -p $(BUILD) --quiet
 
 format: packages-lint venv

@@ -4,3 +4,12 @@
 def test_command_line(run_examples, tmp_path):
     assert "shade_effect" in run_examples("command-line.md")
     assert (tmp_path / "predictions/chain_4.csv").exists()
+
+
+def test_python(run_examples):
+    assert "(4, 1000, 50)" in run_examples("python.md")
+
+
+def test_gpu(run_examples, tmp_path):
+    run_examples("gpu.md")
+    assert "stanchion_device = opencl" in (tmp_path / "fit/chain_1.csv").read_text()

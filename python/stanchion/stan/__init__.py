@@ -1,0 +1,1 @@
+"""Stan programs. The package's top level has the public names."""
