@@ -11,7 +11,7 @@ UV := uv==0.14.0
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
-	cmake --build $(BUILD) --parallel $(JOBS) --target stanchion
+	cmake --build $(BUILD) --parallel $(JOBS) --target stanchion stanchion_installed
 
 demo: all
 	$(BUILD)/stanchion sample examples/seedlings.stan --data examples/seedlings.json --seed 1 --output build/demo --overwrite

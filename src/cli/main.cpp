@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "capi/directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/main.hpp"
 
@@ -354,6 +355,7 @@ void add_format(CLI::App& app, FormatOptions& options) {
 }
 
 int dispatch(int argc, char** argv) {
+  if (argc > 1 && argv[1] == capi::kMakeCommand) return capi::make({argv + 2, argv + argc});
   CLI::App app("Stanchion runs Stan programs on the CPU or a GPU.", "stanchion");
   app.set_version_flag("--version", "stanchion " + std::string(run::version()));
   app.require_subcommand(0, 1);
@@ -396,6 +398,11 @@ int dispatch(int argc, char** argv) {
 
   ExplainOptions explain_options;
   add_explain(app, explain_options);
+
+  std::string bridgestan_folder;
+  CLI::App& bridgestan = *app.add_subcommand("bridgestan", "Lay out a directory for BridgeStan's clients and nutpie");
+  bridgestan.add_option("folder", bridgestan_folder, "A new or empty folder")->required()->type_name("DIR");
+  bridgestan.callback([&] { capi::lay_out(bridgestan_folder); });
 
   try {
     app.parse(argc, argv);

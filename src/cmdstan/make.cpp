@@ -17,9 +17,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kMake = "make/bin/make";
 constexpr std::array kVariables = {
-    "STANCFLAGS",       "USER_HEADER",          "STAN_THREADS",       "STAN_MPI",
-    "STAN_OPENCL",      "STAN_NO_RANGE_CHECKS", "OPENCL_PLATFORM_ID", "OPENCL_DEVICE_ID",
-    "STANCHION_DEVICE", "STANCHION_PRECISION",  "STANCHION_METRIC",   "STANCHION_ADAPTATION"};
+    "STANCFLAGS",           "USER_HEADER",          "STAN_THREADS",         "STAN_MPI",         "STAN_OPENCL",
+    "STAN_NO_RANGE_CHECKS", "OPENCL_PLATFORM_ID",   "OPENCL_DEVICE_ID",     "STANCHION_DEVICE", "STANCHION_PRECISION",
+    "STANCHION_METRIC",     "STANCHION_ADAPTATION", "BRIDGESTAN_AD_HESSIAN"};
 
 constexpr std::string_view kRules = R"(
 # Written by Stanchion. Your own settings go in make/local.

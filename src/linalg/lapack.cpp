@@ -5,6 +5,11 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 
+// The portable build names the copy that it brings.
+#ifndef STANCHION_OPENBLAS
+#define STANCHION_OPENBLAS "libopenblas.so.0"
+#endif
+
 namespace stanchion::linalg {
 namespace {
 
@@ -20,7 +25,7 @@ const char* best_kernels() {
 }
 
 Lapack load() {
-  const SharedLibrary library("libopenblas.so.0");
+  const SharedLibrary library(STANCHION_OPENBLAS);
   if (!library.loaded()) {
     throw Error("this program needs OpenBLAS (the package libopenblas0), which did not load: " + library.error());
   }

@@ -80,8 +80,7 @@ void ChainRun::open(Columns& columns, model::DrawWriter& writer) {
 void ChainRun::open_diagnostics(TableInfo info) {
   info.kind = TableInfo::Kind::kDiagnostics;
   info.names.resize(info.statistics);
-  std::vector<std::string> names;
-  while (names.size() < plan_.model->unconstrained_size()) names.push_back(fmt::format("u.{}", names.size() + 1));
+  const std::vector<std::string> names = plan_.model->unconstrained_names();
   info.names.insert(info.names.end(), names.begin(), names.end());
   for (const char* prefix : {"p_", "g_"}) {
     if (plan_.fixed_parameters) break;

@@ -76,6 +76,7 @@ FitSummary summarize(const std::filesystem::path& folder, size_t max_columns, in
 }
 
 FitSummary summarize(const Draws& draws, int threads) {
+  if (threads == 0) threads = core_count();
   FitSummary fit;
   fit.unequal_chains = draws.unequal_chains;
   fit.chains = draws.chains.size();

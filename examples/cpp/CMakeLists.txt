@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.22)
+project(coin CXX)
+
+find_package(stanchion 0.1 REQUIRED)
+add_executable(coin coin.cpp)
+target_link_libraries(coin PRIVATE stanchion::stanchion)

@@ -1,0 +1,1 @@
+stanchion_library(capi stanchion_cmdstan)
