@@ -33,19 +33,29 @@ struct AdaptationOptions {
 // This base keeps the metric and the step size that it is given.
 class Adaptation {
  public:
-  enum class Change { kNone, kMetric, kMetricAndSearch };
+  enum class Change {
+    kNone,
+    kMetric,
+    kMetricAndSearch,
+    kMetricAndBookmark,  // The chain will be sent back to this point, or somewhere better will be found.
+    kReturnToBookmark,
+    kSpareStart,  // Go to the second initial point, and call start().
+  };
 
   Adaptation(size_t size, const AdaptationOptions& options);
   virtual ~Adaptation() = default;
 
-  // Takes the gradient at the initial point.
-  virtual void start(std::span<const double> /*gradient*/) {}
+  // How many random initial points to choose the best from.
+  virtual int initial_candidates() const { return 1; }
+  // Takes the gradient at the initial point, and whether there is a second one to fall back on.
+  virtual void start(std::span<const double> /*gradient*/, bool /*has_spare*/) {}
   // Takes each warm-up transition in turn.
   virtual Change learn(const Transition& /*transition*/) { return Change::kNone; }
   // Takes the result of a search.
   virtual void restart(double step_size) { step_size_ = step_size; }
   // For the next warm-up transition.
   virtual int limit_depth(int max_depth) const { return max_depth; }
+  virtual double heat() const { return 1; }
   virtual void transfer(Archive& archive);
 
   double step_size() const { return step_size_; }

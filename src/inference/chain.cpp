@@ -20,7 +20,7 @@ Chain::Chain(size_t size, const ChainOptions& options, Random random,
       nuts_(size, options.max_depth),
       adaptation_(make_adaptation(size, options.warmup, options.adaptation)),
       runaway_(size, options.warmup),
-      failed_point_(size) {
+      tried_point_(size) {
   propose_initial_point();
 }
 
@@ -46,21 +46,26 @@ void Chain::propose_initial_point() {
 Chain::Event Chain::judge_initial_point(double log_density) {
   ++attempts_;
   const auto [point, gradient] = request();
+  std::ranges::copy(point, tried_point_.begin());
   if (std::isfinite(log_density) && std::ranges::all_of(gradient, [](double x) { return std::isfinite(x); })) {
-    nuts_.start(log_density);
-    adaptation_->start(gradient);
-    nuts_.set_metric(metric());
-    const bool adapts = options_.warmup > 0 && options_.adaptation.method != AdaptationOptions::Method::kNone;
-    adapts || !options_.adaptation.step_size ? begin_search() : begin_iteration();
-    return Event::kInitialized;
+    nuts_.offer(log_density);
+    ++candidates_;
   }
-  if (attempts_ < kMostInitialAttempts) {
-    std::ranges::copy(point, failed_point_.begin());
+  const int wanted = set_initial_values_ ? 1 : adaptation_->initial_candidates();
+  if (candidates_ == 0 ? attempts_ < kMostInitialAttempts : attempts_ < wanted) {
     propose_initial_point();
-    if (!std::ranges::equal(point, failed_point_)) return Event::kNone;  // Otherwise nothing is left to chance.
+    if (!std::ranges::equal(request().point, tried_point_))
+      return Event::kNone;  // Otherwise nothing is left to chance.
   }
-  phase_ = Phase::kDone;
-  return Event::kNoInitialPoint;
+  if (candidates_ == 0) {
+    phase_ = Phase::kDone;
+    return Event::kNoInitialPoint;
+  }
+  adaptation_->start(nuts_.last().gradient, candidates_ > 1);
+  nuts_.set_metric(metric());
+  const bool adapts = options_.warmup > 0 && options_.adaptation.method != AdaptationOptions::Method::kNone;
+  adapts || !options_.adaptation.step_size ? begin_search() : begin_iteration();
+  return Event::kInitialized;
 }
 
 void Chain::begin_search() {
@@ -90,7 +95,8 @@ void Chain::begin_iteration() {
     const double steps = std::clamp(options_.integration_time / step_size(), 1.0, std::ldexp(1.0, depth) - 1);
     nuts_.begin_static_transition(step, static_cast<int>(steps), random_);
   } else {
-    nuts_.begin_transition(step, depth, random_);
+    const double heat = adaptation_->heat();  // Energy errors grow with its square.
+    nuts_.begin_transition(step / heat, depth, random_, heat);
   }
 }
 
@@ -100,8 +106,12 @@ void Chain::end_iteration() {
   if (++iterations_ > options_.warmup) return begin_iteration();
   runaway_.observe(iterations_, nuts_.last());
   const Change change = adaptation_->learn(nuts_.last());
-  if (change != Change::kNone) nuts_.set_metric(metric());
-  change == Change::kMetricAndSearch ? begin_search() : begin_iteration();
+  if (change == Change::kNone) return begin_iteration();
+  if (change == Change::kReturnToBookmark || change == Change::kSpareStart) nuts_.return_to_bookmark();
+  if (change == Change::kSpareStart) adaptation_->start(nuts_.last().gradient, false);
+  nuts_.set_metric(metric());
+  if (change == Change::kMetricAndBookmark) nuts_.set_bookmark();
+  change == Change::kMetricAndSearch || change == Change::kSpareStart ? begin_search() : begin_iteration();
 }
 
 void Chain::transfer(Archive& archive) {

@@ -71,10 +71,11 @@ class Chain {
   std::unique_ptr<Adaptation> adaptation_;
   RunawayWatch runaway_;
   StepSizeSearch search_{1};
-  std::vector<double> failed_point_;
+  std::vector<double> tried_point_;
   std::vector<double> momentum_;
   Phase phase_ = Phase::kInitializing;
   int attempts_ = 0;
+  int candidates_ = 0;
   int64_t iterations_ = 0;
 };
 

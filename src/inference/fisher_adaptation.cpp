@@ -13,6 +13,8 @@ constexpr double kWindowGrowth = 1.5;
 constexpr int kShortestWindow = 3;
 constexpr int kLastSearch = 40;  // Later metrics change too little for a search to beat the step size in hand.
 constexpr int kDrawsToReplaceGivenMetric = 50;
+constexpr int kInitialCandidates = 4;
+constexpr double kDeviationsOfAnEscape = 10;
 constexpr int kFirstDepth = 4;
 constexpr int kIterationsAtADepth = 15;
 
@@ -22,6 +24,23 @@ constexpr double kStuckAcceptance = 0.01;
 constexpr double kLongestSafeStep = 0.75;  // Longer ones get stuck now and then even on a standard normal.
 constexpr double kTransitionsForATrouble = 200;
 constexpr double kMostCaution = 3;
+// Divergences are the graver sign, and many of them ask for more.
+constexpr double kTransitionsForADivergence = 350;
+constexpr double kMostCautionForDivergences = 6;
+
+// An excursion, with this much more energy than the posterior's draws have, crosses low barriers around a minor mode.
+// Spread over many coordinates, that energy would do nothing.
+constexpr double kExcursionEnergy = 16;
+constexpr double kHighestTemperature = 5;
+constexpr size_t kLargestExcursion = 50;
+constexpr int kIterationsBeforeExcursion = 60;
+constexpr int kExcursionLength = 140;
+constexpr int kCycle = 20;
+constexpr int kHotInACycle = 15;
+constexpr int kIterationsAfterExcursion = 300;
+constexpr double kDeviationsAbovePeak = 3;
+// A step this short under a fitted metric shows a rough region, such as one where a solver is inexact.
+constexpr double kStalledStep = 0.02;
 
 // Bounds on the draws that a window keeps, which bound memory whatever the size of the model and of the warm-up.
 constexpr size_t kMostKeptValues = size_t{1} << 20;
@@ -51,8 +70,12 @@ FisherAdaptation::FisherAdaptation(size_t size, int warmup, const AdaptationOpti
   plan_window();
 }
 
+// From the worst random points, a chain may take all of warm-up to find the posterior.
+int FisherAdaptation::initial_candidates() const { return kInitialCandidates; }
+
 // A steep coordinate is likely to be a narrow one.
-void FisherAdaptation::start(std::span<const double> gradient) {
+void FisherAdaptation::start(std::span<const double> gradient, bool has_spare) {
+  has_spare_ = has_spare && !metric_given_;
   if (metric_given_ || last_window_end_ < kShortestWindow) return;
   for (size_t i = 0; i < size_; ++i) metric_.scale[i] = 1 / std::sqrt(std::max(std::abs(gradient[i]), 1.0));
 }
@@ -72,19 +95,58 @@ int FisherAdaptation::limit_depth(int max_depth) const {
   return std::min(max_depth, kFirstDepth + iteration_ / kIterationsAtADepth);
 }
 
+// It cools now and then, to show how high the density is where it has got to.
+double FisherAdaptation::heat() const {
+  const int left = excursion_end_ - iteration_;
+  if (left <= 0 || (left - 1) % kCycle < kCycle - kHotInACycle) return 1;
+  return std::sqrt(std::min(1 + 2 * kExcursionEnergy / static_cast<double>(size_), kHighestTemperature));
+}
+
+// Once in each series of windows, when its metric can be trusted and there is time to spare.
+Adaptation::Change FisherAdaptation::look_elsewhere() {
+  if (size_ > kLargestExcursion || excursion_end_ > origin_ || iteration_ - origin_ < kIterationsBeforeExcursion ||
+      last_window_end_ - iteration_ < kExcursionLength + kIterationsAfterExcursion) {
+    return Change::kMetric;
+  }
+  if (std::exchange(has_spare_, false) && step_size_ < kStalledStep) {
+    metric_ = {.scale = std::vector(size_, 1.0)};
+    step_size_ = 1;
+    begin_again();
+    return Change::kSpareStart;
+  }
+  excursion_end_ = iteration_ + kExcursionLength;
+  origin_ += kExcursionLength;
+  return Change::kMetricAndBookmark;
+}
+
+// Nothing is learnt from an excursion but whether it finds a level that the chain's own mode does not have.
+Adaptation::Change FisherAdaptation::explore(double log_density) {
+  const double peak = std::sqrt(0.5 * static_cast<double>(size_));  // A normal's, in deviations above its mean level.
+  if (escaped(log_density, peak + kDeviationsAbovePeak)) {
+    begin_again();
+    return Change::kMetricAndSearch;
+  }
+  if (iteration_ < excursion_end_) return Change::kNone;
+  plan_window();
+  return Change::kReturnToBookmark;
+}
+
 // The draws of the windows are thrown away, so they may take longer steps, which also brings trouble to light.
 double FisherAdaptation::rejection_target() const {
   if (iteration_ <= last_window_end_) return 1 - std::pow(delta_, 1.5);
   const double watched = std::max(iteration_ - watch_from(), 1);
-  return (1 - delta_) / std::min(1 + kTransitionsForATrouble * troubles_ / watched, kMostCaution);
+  return (1 - delta_) /
+         std::max(std::min(1 + kTransitionsForATrouble * troubles_ / watched, kMostCaution),
+                  std::min(1 + kTransitionsForADivergence * divergences_ / watched, kMostCautionForDivergences));
 }
 
 // Robbins-Monro, with an average over the last stretch. The rejection rate grows about as the square of the step size.
 void FisherAdaptation::learn_step_size(const Transition& transition) {
-  const bool troubled =
-      transition.divergent || (transition.accept_stat < kStuckAcceptance && transition.step_size < kLongestSafeStep);
-  troubles_ +=
-      troubled && !transition.left_support && iteration_ > watch_from();  // No step is short enough for a wall.
+  if (!transition.left_support && iteration_ > watch_from()) {  // No step is short enough for a wall.
+    troubles_ +=
+        transition.divergent || (transition.accept_stat < kStuckAcceptance && transition.step_size < kLongestSafeStep);
+    divergences_ += transition.divergent;
+  }
   const double excess = (1 - transition.accept_stat) / rejection_target() - 1;
   step_size_ *= std::exp(std::max(-0.5 * excess * std::pow(++steps_ + 1, -0.7), -1.0));
   const int averaged = iteration_ - last_window_end_ - (warmup_ - last_window_end_) / 4;
@@ -94,34 +156,34 @@ void FisherAdaptation::learn_step_size(const Transition& transition) {
 }
 
 // Whether the chain has left a minor mode for a far higher one, with time left to learn about that.
-bool FisherAdaptation::escaped(double log_density) const {
-  constexpr int kFewestDraws = 20;
-  constexpr double kDeviations = 10;
+bool FisherAdaptation::escaped(double log_density, double deviations) const {
+  constexpr int kFewestDraws = 15;
   if (earlier_levels_.count < kFewestDraws || last_window_end_ - iteration_ < kFewestDraws) return false;
   const double variance =
       std::max(earlier_levels_.variance(0), 0.5 * static_cast<double>(size_));  // A normal's, at least.
-  return log_density > earlier_levels_.mean[0] + kDeviations * std::sqrt(variance);
+  return log_density > earlier_levels_.mean[0] + deviations * std::sqrt(variance);
 }
 
 void FisherAdaptation::begin_again() {
   origin_ = iteration_;
+  excursion_end_ = 0;
   earlier_ = window_ = Evidence(size_);
   earlier_levels_ = levels_ = Moments(1);
-  troubles_ = 0;
+  troubles_ = divergences_ = 0;
   plan_window();
 }
 
 Adaptation::Change FisherAdaptation::learn(const Transition& transition) {
-  ++iteration_;
+  if (++iteration_ <= excursion_end_) return explore(transition.log_density);
   learn_step_size(transition);
   if (iteration_ > last_window_end_) return Change::kNone;
-  if (escaped(transition.log_density)) begin_again();
+  if (escaped(transition.log_density, kDeviationsOfAnEscape)) begin_again();
   levels_.add({&transition.log_density, 1});
   leapfrogs_ += transition.leapfrogs;
   window_.add(transition, stride_ > 0 && (window_end_ - iteration_) % stride_ == 0);
   if (iteration_ < window_end_ || !end_window()) return Change::kNone;
   steps_ = 0;
-  return iteration_ - origin_ <= kLastSearch || metric_given_ ? Change::kMetricAndSearch : Change::kMetric;
+  return iteration_ - origin_ <= kLastSearch || metric_given_ ? Change::kMetricAndSearch : look_elsewhere();
 }
 
 bool FisherAdaptation::end_window() {
@@ -143,7 +205,7 @@ bool FisherAdaptation::end_window() {
 void FisherAdaptation::transfer(Archive& archive) {
   Adaptation::transfer(archive);
   archive | metric_given_ | iteration_ | origin_ | window_end_ | stride_ | leapfrogs_ | speed_up_;
-  archive | steps_ | mean_log_step_ | troubles_;
+  archive | steps_ | mean_log_step_ | troubles_ | divergences_ | has_spare_ | excursion_end_;
   earlier_.transfer(archive);
   window_.transfer(archive);
   earlier_levels_.transfer(archive);

@@ -10,17 +10,21 @@ class FisherAdaptation : public Adaptation {
  public:
   FisherAdaptation(size_t size, int warmup, const AdaptationOptions& options);
 
-  void start(std::span<const double> gradient) override;
+  int initial_candidates() const override;
+  void start(std::span<const double> gradient, bool has_spare) override;
   Change learn(const Transition& transition) override;
   int limit_depth(int max_depth) const override;
+  double heat() const override;
   void transfer(Archive& archive) override;
 
  private:
   double rejection_target() const;
   void learn_step_size(const Transition& transition);
   int watch_from() const { return origin_ + (warmup_ - origin_) / 4; }
-  bool escaped(double log_density) const;
+  bool escaped(double log_density, double deviations) const;
   void begin_again();
+  Change look_elsewhere();
+  Change explore(double log_density);
   void plan_window();
   bool end_window();
 
@@ -43,9 +47,13 @@ class FisherAdaptation : public Adaptation {
   double leapfrogs_ = 0;  // In this window.
   double speed_up_ = 1;   // Expected of the metric over a diagonal one.
 
+  bool has_spare_ = false;
+  int excursion_end_ = 0;  // Of the last one; at most origin_ until this series has had its own.
+
   double steps_ = 0;  // Since the metric changed.
   double mean_log_step_ = 0;
   int troubles_ = 0;
+  int divergences_ = 0;
 };
 
 }  // namespace stanchion::inference

@@ -36,19 +36,22 @@ using Lanes [[gnu::vector_size(sizeof(Block)), gnu::aligned(alignof(double)), gn
   }
 }
 
+// From the last column to the first, so as to begin with those that a projection has just left in the cache.
 [[gnu::always_inline]] inline void combine_inline(const Columns& columns, const double* weights, Lanes* sum) {
   const size_t blocks = columns.blocks;
-  const Lanes* column = lanes(columns.values);
-  size_t j = 0;
-  for (; j + 4 <= columns.count; j += 4, column += 4 * blocks) {
+  size_t j = columns.count;
+  while (j % 4 != 0) {
+    const double weight = weights[--j];
+    const Lanes* column = lanes(columns.values) + j * blocks;
+    for (size_t i = 0; i < blocks; ++i) sum[i] += weight * column[i];
+  }
+  while (j > 0) {
+    j -= 4;
+    const Lanes* column = lanes(columns.values) + j * blocks;
     const double a = weights[j], b = weights[j + 1], c = weights[j + 2], d = weights[j + 3];
     for (size_t i = 0; i < blocks; ++i) {
       sum[i] += (a * column[i] + b * column[i + blocks]) + (c * column[i + 2 * blocks] + d * column[i + 3 * blocks]);
     }
-  }
-  for (; j < columns.count; ++j, column += blocks) {
-    const double weight = weights[j];
-    for (size_t i = 0; i < blocks; ++i) sum[i] += weight * column[i];
   }
 }
 

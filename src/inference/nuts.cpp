@@ -20,7 +20,8 @@ Nuts::Nuts(size_t size, int max_depth)
       sums_((max_depth + 1) * blocks_),
       scale_(blocks_),
       scratch_(2 * blocks_),
-      points_(2 * max_depth + 7) {  // The ends of the tree and of each segment, the origin, two candidates and a step.
+      // The ends of the tree and of each segment, the origin, the bookmark, two candidates and a step.
+      points_(2 * max_depth + 8) {
   storage_.resize(4 * blocks_ * points_.size());
   Block* next = storage_.data();
   for (PhasePoint& point : points_) {
@@ -30,8 +31,13 @@ Nuts::Nuts(size_t size, int max_depth)
   }
   stack_.reserve(max_depth);
   std::fill_n(coordinates(scale_.data()), size_, 1.0);
-  pending_ = hold(unused_.back());
+  pending_ = hold(fresh_point());
+}
+
+inline PhasePoint* Nuts::fresh_point() {
+  PhasePoint* point = unused_.back();
   unused_.pop_back();
+  return point;
 }
 
 inline PhasePoint* Nuts::hold(PhasePoint* point) {
@@ -48,7 +54,35 @@ inline void Nuts::replace(PhasePoint*& holder, PhasePoint* point) { drop(std::ex
 void Nuts::start(double log_density) {
   pending_->log_density = log_density;
   replace(sample_, pending_);
-  replace(origin_, pending_);
+  replace(pending_, fresh_point());
+  settle();
+}
+
+void Nuts::offer(double log_density) {
+  if (!sample_ || log_density > sample_->log_density) {
+    if (sample_) set_bookmark();
+    start(log_density);
+  } else if (!bookmark_ || log_density > bookmark_->log_density) {
+    pending_->log_density = log_density;
+    replace(bookmark_, pending_);
+    replace(pending_, fresh_point());
+  }
+}
+
+void Nuts::settle() {
+  replace(origin_, sample_);
+  last_.point = {coordinates(sample_->position), size_};
+  last_.gradient = {coordinates(sample_->gradient), size_};
+  last_.log_density = sample_->log_density;
+}
+
+void Nuts::set_bookmark() { replace(bookmark_, sample_); }
+
+void Nuts::return_to_bookmark() {
+  replace(sample_, bookmark_);
+  drop(std::exchange(bookmark_, nullptr));
+  if (metric_.form != Metric::Form::kDiagonal) set_force(*sample_, factor_);
+  settle();
 }
 
 void Nuts::set_metric(const Metric& metric) {
@@ -62,25 +96,32 @@ void Nuts::set_metric(const Metric& metric) {
 }
 
 void Nuts::transfer(Archive& archive) {
-  PhasePoint& point = archive.restoring() ? *pending_ : *origin_;
+  bool bookmarked = bookmark_ != nullptr;
+  archive | bookmarked;
+  if (bookmarked) transfer(archive, bookmark_);
+  if (bookmarked && archive.restoring()) set_bookmark();
+  transfer(archive, origin_);
+}
+
+void Nuts::transfer(Archive& archive, PhasePoint* saved) {
+  PhasePoint& point = archive.restoring() ? *pending_ : *saved;
   archive.transfer(point.position, size_ * sizeof(double)).transfer(point.gradient, size_ * sizeof(double));
   archive | point.log_density;
   if (archive.restoring()) start(point.log_density);
 }
 
-void Nuts::draw_momentum(Random& random) {
+void Nuts::draw_momentum(Random& random, double heat) {
   double* momentum = coordinates(sample_->momentum);
   double squares = 0;
   for (size_t i = 0; i < size_; ++i) {
-    momentum[i] = random.normal();
+    momentum[i] = heat * random.normal();
     squares += momentum[i] * momentum[i];
   }
   initial_energy_ = sample_->energy = 0.5 * squares - sample_->log_density;
 }
 
 inline void Nuts::step_from(const PhasePoint& point) {
-  PhasePoint* next = unused_.back();
-  unused_.pop_back();
+  PhasePoint* next = fresh_point();
   if (metric_.form == Metric::Form::kDiagonal) {
     begin_leapfrog(point, *next, scale_.data(), step_, blocks_);
   } else {
@@ -126,10 +167,10 @@ bool Nuts::continue_static(double log_weight, Random& random) {
   return true;
 }
 
-void Nuts::begin_transition(double step_size, int max_depth, Random& random) {
+void Nuts::begin_transition(double step_size, int max_depth, Random& random, double heat) {
   depth_limit_ = max_depth;
   static_steps_ = 0;
-  draw_momentum(random);
+  draw_momentum(random, heat);
   tree_ = {hold(sample_), hold(sample_), sample_->momentum};
   step_ = step_size;
   depth_ = leapfrogs_ = 0;
@@ -229,17 +270,14 @@ void Nuts::release_tree() {
 }
 
 void Nuts::finish_transition(double accept_stat, bool divergent) {
-  replace(origin_, sample_);
-  last_ = {.point = {coordinates(sample_->position), size_},
-           .gradient = {coordinates(sample_->gradient), size_},
-           .log_density = sample_->log_density,
-           .accept_stat = accept_stat,
+  last_ = {.accept_stat = accept_stat,
            .step_size = std::abs(step_),
            .energy = sample_->energy,
            .depth = depth_,
            .leapfrogs = leapfrogs_,
            .divergent = divergent,
            .left_support = !std::isfinite(pending_->log_density)};
+  settle();
 }
 
 }  // namespace stanchion::inference

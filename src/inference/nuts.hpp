@@ -40,8 +40,13 @@ class Nuts {
 
   Request request() { return {{coordinates(pending_->position), size_}, {coordinates(pending_->gradient), size_}}; }
 
-  // Starts from the point that the caller has put in the first request, with its gradient.
+  // Moves to the point that the caller has put in the request, with its gradient. last() then holds it.
   void start(double log_density);
+  // In place of start(), for each of several points: starts from the highest, and bookmarks the second.
+  void offer(double log_density);
+  // Between transitions. Going back changes where the last one ended.
+  void set_bookmark();
+  void return_to_bookmark();
   // Between transitions, after start().
   void set_metric(const Metric& metric);
   // Saves the point where the present transition or probe began. Restoring it takes the place of start().
@@ -51,8 +56,9 @@ class Nuts {
   void begin_probe(double step_size, Random& random);
   double end_probe(double log_density);
 
-  // `max_depth` is at most the constructor's.
-  void begin_transition(double step_size, int max_depth, Random& random);
+  // `max_depth` is at most the constructor's. The momenta have the standard deviation `heat`; only 1 samples the
+  // density.
+  void begin_transition(double step_size, int max_depth, Random& random, double heat = 1);
   void begin_static_transition(double step_size, int steps, Random& random);
   // True once the transition is over and last() describes it.
   bool continue_transition(double log_density, Random& random);
@@ -65,7 +71,10 @@ class Nuts {
   void drop(PhasePoint* point);
   void replace(PhasePoint*& holder, PhasePoint* point);
 
-  void draw_momentum(Random& random);
+  PhasePoint* fresh_point();
+  void settle();
+  void transfer(Archive& archive, PhasePoint* saved);
+  void draw_momentum(Random& random, double heat = 1);
   void step_from(const PhasePoint& point);
   double finish_step(double log_density);
   void begin_doubling(Random& random);
@@ -91,6 +100,7 @@ class Nuts {
 
   PhasePoint* pending_ = nullptr;
   PhasePoint* origin_ = nullptr;
+  PhasePoint* bookmark_ = nullptr;
   PhasePoint* sample_ = nullptr;
   PhasePoint* proposal_ = nullptr;  // The subtree's candidate.
   Segment tree_;

@@ -125,7 +125,7 @@ TEST(Chain, AFunnelDiverges) {
   }
 }
 
-// Hops to a new chain every few gradients, so that saves fall in searches, in trees and on the ends of windows.
+// Hops to a new chain every few gradients, so that saves fall in searches, trees, excursions and the ends of windows.
 TEST(Chain, ARestoredChainGoesOnExactly) {
   constexpr size_t kSize = 30;
   const Density density = one_factor_normal(5);
@@ -133,8 +133,9 @@ TEST(Chain, ARestoredChainGoesOnExactly) {
                                               {.shape = Shape::kDense},
                                               {.method = Method::kStan, .shape = Shape::kDense},
                                               {.method = Method::kNone}}) {
-    const ChainOptions options{.warmup = 200, .draws = 20, .max_depth = 5, .adaptation = adaptation};
+    const ChainOptions options{.warmup = 620, .draws = 20, .max_depth = 4, .adaptation = adaptation};
     auto chain = std::make_unique<Chain>(kSize, options, Random(1, 2));
+    while (chain->advance(density(chain->request())) != Event::kInitialized) continue;
     std::vector<double> last;
     for (int64_t gradients = 1, hopped_at = -1; !chain->done(); ++gradients) {
       if (chain->advance(density(chain->request())) == Event::kTransition && chain->iterations() > options.warmup)
