@@ -103,12 +103,24 @@ class CpuProgram final : public ir::Executable {
         callees_(shared_callees ? *shared_callees : own_callees_) {
     entry = reinterpret_cast<cpu::Entry>(code_.function(cpu::kEntryName));
     for (const ir::Node* node : linkage.constants) {
-      constants.push_back(node->op == Op::Data ? module.data.at(node->number)->bytes()
+      constants.push_back(node->op == Op::Data ? aligned(*module.data.at(node->number))
                                                : reinterpret_cast<void*>(
                                                      host_function(module, &ir::HostFunctions::scalars, node->name)));
     }
   }
 
+  // A vector load that straddles two cache lines costs twice as much, which shows for as long as the data fit a cache.
+  const void* aligned(const ir::DataArray& array) {
+    const size_t bytes = array.size() * (array.type == ir::Type::Int ? sizeof(int32_t) : sizeof(double));
+    if (bytes > room_for_copies_) return array.bytes();
+    const Storage& copy = copies_.emplace_back(bytes);
+    if (!copy) throw std::bad_alloc();
+    room_for_copies_ -= bytes;
+    return std::memcpy(copy.data(), array.bytes(), bytes);
+  }
+
+  size_t room_for_copies_ = size_t{16} << 20;
+  std::vector<Storage> copies_;
   CpuOptions options_;
   codegen::llvm::LoadedObject code_;
   Callees own_callees_;
