@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -47,16 +48,20 @@ bool ChainRun::try_initial_point(const model::Evaluation& evaluation) {
   using Event = inference::Chain::Event;
   // The sampler is about to move on from the point.
   const auto [point, gradient] = sampler_->request();
-  inference::Point tried{{point.begin(), point.end()}, {gradient.begin(), gradient.end()}};
+  inference::Point tried{{point.begin(), point.end()}, {gradient.begin(), gradient.end()}, evaluation.log_density};
   const model::Evaluation attempt{tried.position.data(), tried.gradient.data(), evaluation.log_density,
                                   evaluation.rejected};
   const Event event = sampler_->advance(evaluation.log_density);
-  observer_.initial_attempt(id_, attempt, event == Event::kInitialized);
+  if (!tried.is_finite()) observer_.initial_attempt(id_, attempt, false);
   if (event == Event::kNoInitialPoint) {
     throw Error(explain_initial_failure(*plan_.model, attempt, sampler_->initial_attempts()));
   }
-  if (plan_.fixed_parameters) fixed_point_ = std::move(tried.position);
-  return event == Event::kInitialized;
+  if (event != Event::kInitialized) return false;
+  const inference::Transition& start = sampler_->transition();
+  std::ranges::copy(start.gradient, tried.gradient.begin());
+  observer_.initial_attempt(id_, {start.point.data(), tried.gradient.data(), start.log_density}, true);
+  if (plan_.fixed_parameters) fixed_point_.assign(start.point.begin(), start.point.end());
+  return true;
 }
 
 void ChainRun::open(Columns& columns, model::DrawWriter& writer) {
