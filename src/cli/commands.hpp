@@ -30,6 +30,7 @@ struct LogProbOptions {
   run::Inputs inputs;
   std::string points;
   std::string device = "auto";
+  device::Precision precision = device::Precision::kFloat64;
   bool require_device = false;
   bool time = false;
   int chains = 0;  // 0 if not given.
@@ -40,6 +41,7 @@ struct LogProbOptions {
 struct ExplainOptions {
   run::Inputs inputs;
   std::string device = "auto";
+  device::Precision precision = device::Precision::kFloat64;
   int chains = 4;
   bool profile = false;
 };

@@ -37,17 +37,20 @@ std::string as_json(std::optional<double> value) { return value ? fmt::format("{
 std::string as_json(const device::DeviceInfo& device, const run::Checkup& checkup) {
   return fmt::format(
       R"({{{}, "driver": {}, "units": {}, "largest_buffer": {}, "largest_group": {}, "group_memory": {}, )"
-      R"("watchdog": {}, "float64_flops": {}, "gradient_error": {}, "fault": {}}})",
+      R"("watchdog": {}, "float64_flops": {}, "float32_flops": {}, "gradient_error": {}, "fault": {}, "advice": {}}})",
       json_fields(device), json_string(device.driver), device.units, device.largest_buffer, device.largest_group,
-      device.group_memory, device.watchdog, as_json(checkup.flops), as_json(checkup.gradient_error),
-      as_json(device.problem));
+      device.group_memory, device.watchdog, as_json(checkup.flops), as_json(checkup.float32_flops),
+      as_json(checkup.gradient_error), as_json(device.problem), as_json(checkup.advice));
 }
 
 std::string as_line(const device::DeviceInfo& device) {
   std::vector<std::string> facts;
   if (!device.name.empty()) facts.push_back(device.name);
   if (device.memory > 0) facts.push_back(fmt::format("{:.1f} GiB", static_cast<double>(device.memory) * 0x1p-30));
-  if (!device.problem.empty()) facts.push_back("not usable: " + device.problem.cause);
+  if (!device.problem.empty()) {
+    const bool in_mixed = device.is_usable(device::Precision::kMixed);
+    facts.push_back((in_mixed ? "usable only with --precision mixed: " : "not usable: ") + device.problem.cause);
+  }
   return fmt::format("{:<10}{}", device.id, fmt::join(facts, ", "));
 }
 
@@ -60,10 +63,13 @@ std::string as_text(const device::DeviceInfo& device, const run::Checkup& checku
                                 device.group_memory >> 10, device.watchdog ? ", and a display watchdog" : ""));
   }
   if (checkup.flops) lines.push_back(fmt::format("float64: {:.1f} GFLOP/s, measured", *checkup.flops / 1e9));
-  if (checkup.gradient_error && device.problem.empty()) {
+  if (checkup.float32_flops)
+    lines.push_back(fmt::format("float32: {:.1f} GFLOP/s, measured", *checkup.float32_flops / 1e9));
+  if (checkup.gradient_error && checkup.fault.empty()) {
     lines.push_back(fmt::format("gradient: correct, to {:.0e}", *checkup.gradient_error));
   }
   if (!device.problem.empty()) lines.push_back("Fix: " + device.problem.fix);
+  if (!checkup.advice.empty()) lines.push_back(fmt::format("Advice: {}. {}", checkup.advice.cause, checkup.advice.fix));
   return fmt::format("{}", fmt::join(lines, "\n          "));
 }
 
@@ -88,7 +94,8 @@ void doctor(bool json) {
                             : fmt::format("warning   {}\n          Fix: {}\n", fault.cause, fault.fix));
   }
   for (device::DeviceInfo& device : found) {
-    const run::Checkup checkup = device.problem.empty() ? run::check_device(device.id) : run::Checkup();
+    const run::Checkup checkup =
+        device.is_usable(device::Precision::kMixed) ? run::check_device(device) : run::Checkup();
     if (!checkup.fault.empty()) {
       device.problem = checkup.fault;
       failed.push_back(device.id);

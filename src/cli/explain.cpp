@@ -107,8 +107,10 @@ void explain(const ExplainOptions& options) {
     fmt::print("The program has no parameters, so it has no gradient, and all of it runs on the CPU.\n");
     return;
   }
-  const auto gradient =
-      model->gradient({.device = options.device, .chains = options.chains, .evaluations = kEvaluationsInAFit});
+  const auto gradient = model->gradient({.device = options.device,
+                                         .chains = options.chains,
+                                         .evaluations = kEvaluationsInAFit,
+                                         .precision = options.precision});
   const std::vector<double> point = options.profile ? find_point(*model, *gradient) : std::vector<double>();
   const Explanation explanation = gradient->explain(options.profile ? point.data() : nullptr);
   fmt::print("{}\n", run::describe_device(*gradient));

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "cli/commands.hpp"
+#include "model/mixed.hpp"
 #include "run/console.hpp"
 
 namespace stanchion::cli {
@@ -70,6 +71,25 @@ double median_seconds(model::Evaluator& evaluator, const std::vector<double>& po
   return rounds[rounds.size() / 2];
 }
 
+std::string compare_with_float64(const model::MixedGradient& mixed, const Points& points, const Batch& batch) {
+  Batch exact(points);
+  mixed.exact_evaluator()->evaluate(exact.evaluations);
+  double density_error = 0;
+  double gradient_error = 0;
+  for (size_t i = 0; i < points.size(); ++i) {
+    if (batch.evaluations[i].rejected) continue;
+    if (exact.evaluations[i].rejected)
+      throw model::PrecisionRefused(fmt::format("only float64 rejects point {}", i + 1));
+    density_error =
+        std::fmax(density_error, std::abs(batch.evaluations[i].log_density - exact.evaluations[i].log_density));
+    for (size_t k = 0; k < points[i].size(); ++k) {
+      gradient_error = std::fmax(gradient_error, std::abs(batch.gradients[i][k] - exact.gradients[i][k]));
+    }
+  }
+  return fmt::format("Against float64, the log density is off by up to {:.2g}, and the gradient by up to {:.2g}.",
+                     density_error, gradient_error);
+}
+
 }  // namespace
 
 void log_prob(const LogProbOptions& options) {
@@ -86,13 +106,15 @@ void log_prob(const LogProbOptions& options) {
                                          .chains = static_cast<int>(batch_size),
                                          .evaluations = options.time ? kEvaluationsInAFit : 1,
                                          .require_device = options.require_device,
-                                         .threads = options.threads > 0 ? options.threads : core_count()});
+                                         .threads = options.threads > 0 ? options.threads : core_count(),
+                                         .precision = options.precision});
   console.print(run::describe_device(*gradient));
   const auto evaluator = gradient->evaluator();
   Batch batch(points);
   for (size_t first = 0; first < points.size(); first += batch_size) {
     evaluator->evaluate(std::span(batch.evaluations).subspan(first, std::min(batch_size, points.size() - first)));
   }
+  if (const auto* mixed = model::as_mixed(gradient.get())) console.print(compare_with_float64(*mixed, points, batch));
 
   std::vector<std::string> results;
   std::string timing;

@@ -10,6 +10,7 @@
 #include "capi/directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/main.hpp"
+#include "run/precision.hpp"
 
 namespace stanchion::cli {
 namespace {
@@ -81,6 +82,11 @@ void add_choice(CLI::App& command, const std::string& name, Value& value, const 
       ->check(CLI::IsMember(names))
       ->type_name("")
       ->default_str(names.front());
+}
+
+void add_precision(CLI::App& command, device::Precision& precision) {
+  add_choice(command, "--precision", precision, {run::kPrecisionNames.begin(), run::kPrecisionNames.end()},
+             "With mixed, a GPU computes the rows in float32, checked against float64");
 }
 
 // False if the text is no number, and so names a file.
@@ -167,6 +173,7 @@ void add_sample(CLI::App& app, SampleOptions& options) {
   command.add_flag("--fixed-parameters", options.fixed_parameters, "Stay at the initial values");
   add_tuning(command, options);
   add_processors(command, options.placement.device, options.threads);
+  add_precision(command, options.placement.precision);
   add_output(command, options);
   command.callback([&options, seed] {
     options.seed_given = seed->count() > 0;
@@ -208,6 +215,7 @@ void add_start(CLI::App& command, run::Inputs& inputs, run::MethodOptions& optio
       ->type_name("FILE|RADIUS")
       ->default_str("2");
   add_processors(command, options.placement.device, options.threads);
+  add_precision(command, options.placement.precision);
 }
 
 void add_result(CLI::App& command, Files& options) {
@@ -327,6 +335,7 @@ void add_log_prob(CLI::App& app, LogProbOptions& options) {
   add_inputs(command, options.inputs);
   command.add_option("--at", options.points, "A JSON list of unconstrained points")->required()->type_name("FILE");
   add_processors(command, options.device, options.threads);
+  add_precision(command, options.precision);
   command.add_flag("--require-device", options.require_device, "Fail if a loop over rows would stay on the host");
   CLI::Option* time = command.add_flag("--time", options.time, "Also time the gradient");
   add_count(command, "--chains", options.chains, "Time a batch of this many points", 1, 10'000)->needs(time);
@@ -338,6 +347,7 @@ void add_explain(CLI::App& app, ExplainOptions& options) {
   CLI::App& command = *app.add_subcommand("explain", "Show where each line of a program runs, and why");
   add_inputs(command, options.inputs);
   add_device(command, options.device);
+  add_precision(command, options.precision);
   add_count(command, "--chains", options.chains, "Chains", 1, 10'000);
   command.add_flag("--profile", options.profile, "Also time each step");
   command.callback([&options] { explain(options); });

@@ -134,6 +134,10 @@ std::unique_ptr<Evaluator> CompiledGradient::evaluator() const {
 
 std::unique_ptr<Gradient> compile_gradient(const Lowered& lowered, size_t point_size, const DeviceRequest& request,
                                            const Options& options) {
+  // Only the whole density can be checked.
+  if (request.shards > 1 && request.precision == device::Precision::kMixed) {
+    throw Error("mixed precision cannot be combined with sharding");
+  }
   auto gradient = std::make_unique<CompiledGradient>(lowered, point_size, request, options);
   if (gradient->precision == device::Precision::kFloat64) return gradient;
   gradient->executable = device::compile_for_cpu(gradient->function, {.threads = core_count()});

@@ -31,6 +31,9 @@ class MixedGradient : public Gradient {
   // In float64, on the CPU. It does not repeat the program's prints.
   std::unique_ptr<Evaluator> exact_evaluator() const { return exact_(); }
 
+  // Whatever the device returns.
+  const Gradient& unchecked() const { return *fast_; }
+
   static constexpr size_t kPointsInACheck = 32;
   // Throws PrecisionRefused if the log density's error varies so much between these typical points that it could bias
   // the draws. Otherwise returns a line for the user. `where` completes "at 32 ...".

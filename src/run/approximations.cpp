@@ -49,6 +49,19 @@ void draw_from(const Gaussian& gaussian, const Density* density, size_t count, R
 
 inference::Vector position_of(const Gaussian& gaussian, Drawn drawn) { return gaussian.draw(drawn.random).position; }
 
+// The approximation's draws stand for typical points. Throws model::PrecisionRefused.
+void check_precision(const Target& target, const Gaussian& gaussian, const Density& density) {
+  if (!target.mixed()) return;
+  Random random = method_stream(target.options.seed, target.options.first_id + 1);
+  std::vector<Drawn> draws;
+  draw_from(gaussian, &density, model::MixedGradient::kPointsInACheck, random, draws);
+  std::vector<model::EvaluatedPoint> points;
+  for (const Drawn& drawn : draws) {
+    if (std::isfinite(drawn.log_density)) points.push_back({position_of(gaussian, drawn), drawn.log_density});
+  }
+  target.observer.message(Topic::kResult, target.mixed()->check(points, "draws from the approximation"));
+}
+
 void append_log_ratios(const Gaussian& gaussian, const std::vector<Drawn>& draws, std::vector<double>& log_ratios) {
   for (const Drawn& drawn : draws) {
     const double ratio = drawn.log_density - drawn.log_kernel - gaussian.log_density_at_mean();
@@ -116,9 +129,12 @@ void write_and_judge(Target& target, Output& output, const TableInfo& info, cons
 Gaussian gaussian_at(const Point& mode, const Target& target, Target::Probe& probe) {
   const int id = target.options.first_id;
   const StageScope stage(target.observer, {Stage::Kind::kCurvature, {id}, 2 * std::ssize(mode.position)});
+  // Differences of gradients would magnify float32's errors.
+  std::optional<Target::Probe> exact;
+  if (target.mixed()) exact.emplace(target, target.mixed()->exact_evaluator());
   int64_t done = 0;
   const Density counting = [&](std::span<Point> points) {
-    probe.density(points);
+    (exact ? *exact : probe).density(points);
     target.observer.advance(id, done += std::ssize(points), 0);
   };
   const std::vector<inference::Vector> curvature = inference::curvature(counting, mode.position);
@@ -179,6 +195,9 @@ std::vector<Path> follow_paths(const PathfinderOptions& options, const Target& t
       paths[index].id = stage.ids[index];
       follow(paths[index], options, *probes[worker], target.observer);
     });
+    const auto elbo = [](const Path& path) { return path.result ? std::optional(path.result->elbo) : std::nullopt; };
+    const Path& best = *std::ranges::max_element(paths, {}, elbo);
+    if (target.mixed() && best.result) check_precision(target, best.result->gaussian, probes[0]->density);
   }
   for (const Path& path : paths) {
     if (const auto& result = path.result) {
@@ -235,6 +254,7 @@ Approximation laplace(const LoadedModel& model, const LaplaceOptions& options, O
                                                : find_mode(target, probe, options.optimizer, false, output);
   require_progress(mode);
   const Gaussian gaussian = gaussian_at(mode.point, target, probe);
+  check_precision(target, gaussian, probe.density);
   Approximation result;
   write_and_judge(target, output, target.table(Kind::kLaplace, options.first_id, {"log_p__", "log_q__"}, options.draws),
                   gaussian, options.calculate_lp ? &probe.density : nullptr, options.draws, result);
@@ -285,6 +305,7 @@ Approximation variational(const LoadedModel& model, const VariationalOptions& op
   Target target(model, options, {{.constants = true}, kPointsInABatch, 2000, 1, options.draws + 1.0}, observer);
   Target::Probe probe(target);
   const auto [gaussian, eta, elbo, iterations, converged] = fit(options, probe, observer);
+  check_precision(target, gaussian, probe.density);
   observer.message(Topic::kResult,
                    fmt::format("After {} iterations with eta = {}, the ELBO is {:.2f}.", iterations, eta, elbo));
   if (!converged) {

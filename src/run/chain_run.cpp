@@ -73,6 +73,7 @@ void ChainRun::open(Columns& columns, model::DrawWriter& writer) {
                     warmup_rows + thinned(options.chain.draws));
   info.warmup_rows = warmup_rows;
   info.device = plan_.device;
+  info.precision = plan_.precision;
   if (!plan_.fixed_parameters) info.metric_shape = plan_.shape;
   table_ = output_.open(info);
   if (options.save_diagnostics) open_diagnostics(std::move(info));

@@ -4,6 +4,8 @@
 
 #include <ctime>
 
+#include "run/precision.hpp"
+
 namespace stanchion::run {
 
 // CmdStanPy takes this word anywhere in the header for the name of the algorithm.
@@ -38,6 +40,7 @@ std::vector<std::string> csv_header(const TableInfo& info, const std::vector<std
                                 "num_threads = 1",
                                 fmt::format("stanchion_version = {}", version()),
                                 "stanchion_device = " + info.device,
+                                fmt::format("stanchion_precision = {}", name_of(info.precision)),
                                 fmt::format("stanc_version = stanchion {}", version()),
                                 "stancflags = ",
                             });

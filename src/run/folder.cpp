@@ -120,6 +120,12 @@ std::unique_ptr<Table> ChainFolder::open(const TableInfo& info) {
   return std::make_unique<ChainFile>(file, info, layout, *checkpoints_, mark);
 }
 
+void ChainFolder::discard() {
+  folder_.overwrite = true;
+  clear_chains();
+  observer_.message(Topic::kWarning, fmt::format("The chains in '{}' have been removed.", path().string()));
+}
+
 ResultFolder::ResultFolder(FolderOptions folder, const MethodOptions& options, std::vector<std::string> files,
                            Settings settings, Observer& observer)
     : Folder(std::move(folder), fs::path(files.front()).stem().string(), observer),

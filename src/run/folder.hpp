@@ -71,6 +71,7 @@ class ChainFolder : public Folder {
   std::optional<double> checkpoint_seconds() const override { return folder_.checkpoint_seconds; }
   void begin(const LoadedModel& model) override;
   std::unique_ptr<Table> open(const TableInfo& info) override;
+  void discard() override;
 
  private:
   RunIdentity identity() const;

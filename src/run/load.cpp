@@ -39,7 +39,9 @@ std::unique_ptr<model::Gradient> LoadedModel::gradient(const model::DeviceReques
 }
 
 std::string describe_device(const model::Gradient& gradient) {
-  return "Device " + gradient.device + ": " + gradient.reason;
+  std::string text = "Device " + gradient.device + ": " + gradient.reason;
+  for (const std::string& note : gradient.notes) text += "\n" + note;
+  return text;
 }
 
 std::string_view version() { return STANCHION_VERSION; }

@@ -28,6 +28,22 @@ std::string_view describe(Termination termination) {
   }
 }
 
+// Float32's noise hides the last rises, so its own verdict counts for nothing.
+inference::Optimum finish_in_float64(
+    const Target& target, inference::Optimum rough, inference::OptimizerOptions options,
+    const std::function<void(const inference::Point&, const inference::Point&)>& visit) {
+  Target::Probe exact(target, target.mixed()->exact_evaluator());
+  rough.point = inference::evaluate(exact.density, rough.point.position);
+  if (!rough.point.is_finite()) throw model::PrecisionRefused("float64 rejects the point where the optimiser stopped");
+  options.iterations -= rough.iterations;
+  if (options.iterations <= 0) return {rough.point, Termination::kIterationLimit, rough.iterations};
+  inference::Optimum optimum = inference::maximize(exact.density, rough.point, options, visit);
+  target.observer.message(Topic::kResult, fmt::format("Mixed precision: float64 took over for the last {}.",
+                                                      counted(optimum.iterations, "iteration")));
+  optimum.iterations += rough.iterations;
+  return optimum;
+}
+
 }  // namespace
 
 inference::Optimum find_mode(Target& target, Target::Probe& probe, const inference::OptimizerOptions& options,
@@ -40,12 +56,14 @@ inference::Optimum find_mode(Target& target, Target::Probe& probe, const inferen
   try {
     const StageScope stage(observer, {Stage::Kind::kOptimizing, {id}, options.iterations});
     observer.optimizer_iteration({id, 0, optimum.point, optimum.point, probe.evaluations});
-    optimum = inference::maximize(probe.density, optimum.point, options, [&](const auto& from, const auto& to) {
+    const auto visit = [&](const inference::Point& from, const inference::Point& to) {
       if (save_iterations) trail.push_back({from.position, {}, from.log_density});
       optimum.point = to;
       observer.optimizer_iteration({id, ++optimum.iterations, from, to, probe.evaluations});
       observer.advance(id, optimum.iterations, 0);
-    });
+    };
+    optimum = inference::maximize(probe.density, optimum.point, options, visit);
+    if (target.mixed()) optimum = finish_in_float64(target, optimum, options, visit);
   } catch (const Interrupted&) {
     optimum.termination = Termination::kRunning;
   }
@@ -89,6 +107,7 @@ inference::Optimum optimize(const LoadedModel& model, const OptimizeOptions& opt
 
 GradientTest test_gradient(const LoadedModel& model, const GradientTestOptions& options, Observer& observer) {
   validate(options);
+  if (options.placement.precision == device::Precision::kMixed) throw Error("finite differences need float64");
   const Target target(model, options, {{}, kPointsInABatch, 10}, observer);
   Target::Probe probe(target);
   Random random = method_stream(options.seed, options.first_id);

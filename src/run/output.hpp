@@ -32,6 +32,7 @@ struct TableInfo {
   int id = 1;  // Of the chain or path.
   const LoadedModel* model = nullptr;
   std::string device;
+  device::Precision precision = device::Precision::kFloat64;
   std::vector<std::string> names;  // Of all the columns.
   size_t statistics = 0;           // How many come before the program's.
   int64_t rows = 0;                // That the table has if the run ends well.
@@ -71,6 +72,8 @@ class Output {
   virtual void begin(const LoadedModel& /*model*/) {}
   // From any of the run's threads, several at once.
   virtual std::unique_ptr<Table> open(const TableInfo& info) = 0;
+  // The chains so far must not be used. The run then throws the reason.
+  virtual void discard() {}
 
   // The rest is for outputs that keep checkpoints of chains. The calls come before begin(), in this order.
   virtual void plan(const SamplePlan& /*plan*/) {}

@@ -8,6 +8,7 @@
 
 #include "base/parallel.hpp"
 #include "run/chain_run.hpp"
+#include "run/precision.hpp"
 #include "run/validate.hpp"
 
 namespace stanchion::run {
@@ -68,6 +69,11 @@ class Fit {
   void run() {
     Stage stage{.ids = plan_.ids, .steps = int64_t{plan_.warmup} + plan_.options.chain.draws, .warmup = plan_.warmup};
     for (const auto& chain : chains_) stage.resumed += chain->iterations();
+    if (const model::MixedGradient* mixed = model::as_mixed(gradient_.get())) {
+      int64_t draws = 0;
+      for (const auto& chain : chains_) draws += stage.steps - std::max(chain->iterations(), stage.warmup);
+      precision_watch_.emplace(*mixed, draws, observer_);
+    }
     {
       const StageScope scope(observer_, stage);
       for (const auto& chain : chains_) {
@@ -75,6 +81,7 @@ class Fit {
       }
       for_each_group([&](Group group, Worker& worker) { run(group, worker); });
     }
+    if (precision_watch_) precision_watch_->finish();
     if (!std::ranges::all_of(chains_, &ChainRun::finished)) throw Interrupted();
     if (const int64_t count = sampling_rejections_.count; count > 1) {
       observer_.message(Topic::kRejection, fmt::format("After warm-up, {} proposals were rejected in all.", count));
@@ -157,7 +164,12 @@ class Fit {
   // False once the chain is done.
   bool step(ChainRun& chain, const model::Evaluation& evaluation) {
     if (evaluation.rejected) note_rejection(chain);
-    if (chain.sampler().advance(evaluation.log_density) == Event::kTransition) chain.record();
+    if (chain.sampler().advance(evaluation.log_density) == Event::kTransition) {
+      const inference::Transition& transition = chain.sampler().transition();
+      if (precision_watch_ && chain.iterations() >= plan_.warmup)
+        precision_watch_->add(transition.point, transition.log_density);
+      chain.record();
+    }
     if (!chain.sampler().done()) return true;
     chain.finish();
     return false;
@@ -182,6 +194,7 @@ class Fit {
   std::vector<std::unique_ptr<ChainRun>> chains_;
   size_t group_size_ = 1;
   std::atomic<bool> failed_ = false;
+  std::optional<PrecisionWatch> precision_watch_;
   Tally warmup_rejections_;
   Tally sampling_rejections_;
 };
@@ -195,7 +208,12 @@ void sample(const LoadedModel& model, const SampleOptions& options, Output& outp
   // The output is left alone until every chain has somewhere to start.
   fit.initialize();
   output.begin(model);
-  fit.run();
+  try {
+    fit.run();
+  } catch (const model::PrecisionRefused&) {
+    output.discard();
+    throw;
+  }
 }
 
 }  // namespace stanchion::run

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "run/fingerprint.hpp"
 #include "run/metric_file.hpp"
+#include "run/precision.hpp"
 
 namespace stanchion::run {
 namespace {
@@ -33,6 +34,7 @@ SamplePlan::SamplePlan(const SampleOptions& options, const LoadedModel& model, c
       warmup(fixed_parameters ? 0 : options.chain.warmup),
       ids(options.only),
       device(fixed_parameters ? draws.device : gradient->device),
+      precision(fixed_parameters ? device::Precision::kFloat64 : gradient->precision),
       shape(options.chain.adaptation.shape),
       draws_device_(draws.device),
       initial_values_(options.initial_values, options.chains, *model),
@@ -87,6 +89,7 @@ RunIdentity SamplePlan::identity() const {
       {"the initial values", hash(initial_values_.fingerprint())},
       {"the metric files", hash(metric_fingerprint_)},
       {"--device", device},
+      {"--precision", name_of(precision)},
       {"the device for generated quantities", draws_device_},
       {"--seed", text(options.seed)},
       {"--chains", text(options.chains)},

@@ -32,6 +32,7 @@ class SamplePlan {
   int warmup;            // 0 if parameters are fixed.
   std::vector<int> ids;  // Of the chains in this process.
   std::string device;
+  device::Precision precision;
   // The metric's form in the chains' comments, which is written before warm-up.
   inference::AdaptationOptions::Shape shape;
 

@@ -28,10 +28,10 @@ Target::Target(const LoadedModel& model, const MethodOptions& options, const Wor
   stopwatch = {};
 }
 
-Target::Probe::Probe(const Target& target)
+Target::Probe::Probe(const Target& target, std::unique_ptr<model::Evaluator> evaluator)
     : density([this](std::span<inference::Point> points) { evaluate(points); }),
       target_(target),
-      evaluator_(target.gradient->evaluator()) {}
+      evaluator_(std::move(evaluator)) {}
 
 void Target::Probe::evaluate(std::span<inference::Point> points) {
   std::vector<model::Evaluation> batch;
@@ -79,6 +79,7 @@ inference::Point Target::Probe::initial_point(int id, Random& random) {
 TableInfo Target::table(TableInfo::Kind kind, int id, std::vector<std::string> statistics, int64_t rows) const {
   TableInfo info = columns_->table(kind, id, std::move(statistics), rows);
   info.device = gradient->device;
+  info.precision = gradient->precision;
   return info;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "model/mixed.hpp"
 #include "run/initial_values.hpp"
 #include "run/methods.hpp"
 #include "run/rows.hpp"
@@ -29,7 +30,8 @@ class Target {
   // For one thread at a time. Its methods throw Interrupted.
   class Probe {
    public:
-    explicit Probe(const Target& target);
+    explicit Probe(const Target& target) : Probe(target, target.gradient->evaluator()) {}
+    Probe(const Target& target, std::unique_ptr<model::Evaluator> evaluator);
     Probe(const Probe&) = delete;
     Probe& operator=(const Probe&) = delete;
 
@@ -45,6 +47,9 @@ class Target {
     const Target& target_;
     std::unique_ptr<model::Evaluator> evaluator_;
   };
+
+  // Null in float64.
+  const model::MixedGradient* mixed() const { return model::as_mixed(gradient.get()); }
 
   TableInfo table(TableInfo::Kind kind, int id, std::vector<std::string> statistics, int64_t rows) const;
   // See fill_table. The first call begins the output.

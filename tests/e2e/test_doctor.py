@@ -161,6 +161,41 @@ def test_nvidias_opencl_library_needs_no_icd_file(stanchion, machine, registered
     assert devices["opencl:0"]["float64_flops"] > 0
 
 
+def test_a_gaming_card_is_advised_to_mix(stanchion, machine):
+    machine(RUNNING | DRIVER)
+    advice = doctor(stanchion, status=1)[0]["cuda:0"]["advice"]
+    assert (advice["code"], advice["cause"]) == ("slow_float64", "cuda:0 is 32 times slower in float64 than in float32")
+    assert "--precision mixed" in advice["fix"]
+
+
+def test_a_device_without_float64_works_in_mixed_precision(stanchion, machine):
+    machine(LOADER, MOCK_NO_FLOAT64=1, **WITH_POCL)
+    card = doctor(stanchion)[0]["opencl:0"]
+    assert 1e-12 < card["gradient_error"] < 1e-6
+    assert card["float64_flops"] is None
+    assert card["float32_flops"] > 0
+
+    stanchion.environment["STANCHION_DUMP"] = "kernels"
+    options = ["--warmup", 100, "--draws", 100]
+    fit = stanchion.sample(PROGRAM, DATA, *options, "--precision", "mixed", device="opencl")
+    source = fit.stderr[fit.stderr.index("#pragma") :]
+    assert "__kernel" in source
+    assert not re.search("double|fp64", source)
+    assert "Mixed precision passes" in source
+    exact = stanchion.sample(PROGRAM, DATA)
+    for name in ("a", "b"):
+        assert abs(fit[name].mean() - exact[name].mean()) < 0.3 * exact[name].std()
+
+
+def test_float32_kernels_have_no_float64_in_their_ptx(stanchion, machine):
+    machine(RUNNING | DRIVER, STANCHION_DUMP="kernels")
+    inputs = stanchion.inputs(PROGRAM, DATA)
+    code = stanchion.run("explain", *inputs, "--device", "cuda", "--precision", "mixed").stderr
+    kernels = [kernel for kernel in code.split(".entry ") if re.match(r"kernel_\d+_float32", kernel)]
+    assert any("fma.rn.f32" in kernel for kernel in kernels)
+    assert not any(".f64" in kernel for kernel in kernels)
+
+
 def test_a_gtx_1080_gets_old_ptx(stanchion, machine):
     machine(RUNNING | DRIVER, STANCHION_DUMP="kernels")
     at = stanchion.write("at.json", [[0, 0]])
