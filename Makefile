@@ -7,7 +7,7 @@ BUILD := build/$(PRESET)
 TOOLS := build/venv/bin
 UV := uv==0.14.0
 
-.PHONY: all demo python test lint format venv pin clean
+.PHONY: all demo python test lint format venv r pin clean
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -24,7 +24,7 @@ python: venv $(BUILD)/build.ninja
 # Python cannot load a library that was built with the sanitizers.
 WITH_CLIENTS := $(filter-out sanitizers,$(PRESET))
 
-test: packages-test $(BUILD)/build.ninja $(if $(WITH_CLIENTS),python)
+test: packages-test $(BUILD)/build.ninja $(if $(WITH_CLIENTS),python r)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest tests/e2e
@@ -54,6 +54,14 @@ venv: build/venv/installed
 
 build/venv/installed: .ci/requirements.txt | $(TOOLS)/uv
 	$(TOOLS)/uv pip install --quiet --python $(TOOLS)/python --requirement $<
+	touch $@
+
+# R for the tests of cmdstanr and brms, which are skipped on a machine without micromamba.
+r: $(if $(shell command -v micromamba),build/r/installed)
+
+build/r/installed: .ci/r-packages.txt
+	rm -rf build/r
+	micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/build/r --override-channels --channel conda-forge --file $<
 	touch $@
 
 # Keeps the versions that are already pinned.

@@ -46,7 +46,7 @@ void Console::message(run::Topic topic, std::string_view text) {
   if (topic == run::Topic::kRejection) {
     std::fputs((as_run_message(text) + '\n').c_str(), stderr);
   } else if (topic == run::Topic::kWarning || (refresh_ > 0 && !text.starts_with("Seed "))) {  // The echo has the seed.
-    say(as_run_message(text));
+    say(stage_.kind == StageKind::kPaths ? as_start_message(text) : as_run_message(text));
   }
 }
 

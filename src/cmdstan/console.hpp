@@ -27,6 +27,7 @@ class Console : public run::Observer {
   void advi_iteration(const inference::AdviIteration& step) override;
   void curvature(const inference::Point& mode, const std::vector<inference::Vector>& columns) override;
 
+  bool has_started() const { return !stage_.ids.empty(); }
   // Once the method has ended.
   void write_traces() const;
 

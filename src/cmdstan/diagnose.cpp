@@ -86,6 +86,10 @@ run::Draws read_chains(Words paths) {
   if (paths.empty()) throw Error("name the CSV file of each chain");
   std::vector<run::ChainDraws> chains(paths.size());
   run_tasks(paths.size(), core_count(), [&](size_t k, int /*worker*/) { chains[k] = {paths[k], run::kAllColumns}; });
+  for (size_t k = 1; k < chains.size(); ++k) {
+    if (chains[k].table.names == chains[0].table.names) continue;
+    throw Error(fmt::format("'{}' and '{}' have different columns", paths[0], paths[k]));
+  }
   return run::Draws(std::move(chains), paths[0]);
 }
 

@@ -162,7 +162,7 @@ std::string Files::path_of(const run::TableInfo& info) const {
 std::unique_ptr<run::Table> Files::open(const run::TableInfo& info) {
   const std::string path = path_of(info);
   run::CsvFile::Layout layout{
-      .header = invocation_.header(info.device), .digits = invocation_.digits(), .replace = true};
+      .header = invocation_.header(info.device, info.precision), .digits = invocation_.digits(), .replace = true};
   layout.header.insert(layout.header.end() - 2, further_header.begin(), further_header.end());
   if (info.kind != Kind::kDiagnostics) draws_ += info.rows;
   const Argument& method = invocation_.method();

@@ -13,6 +13,7 @@
 #include "io/json_text.hpp"
 #include "run/csv_header.hpp"
 #include "run/load.hpp"
+#include "run/precision.hpp"
 
 namespace stanchion::cmdstan {
 namespace {
@@ -139,12 +140,13 @@ std::vector<run::Values> Invocation::chain_inputs(const std::string& names) cons
   return inputs;
 }
 
-std::vector<std::string> Invocation::header(const std::string& device) const {
+std::vector<std::string> Invocation::header(const std::string& device, device::Precision precision) const {
   std::vector<std::string> lines = {fmt::format("stan_version_major = {}", kMajorVersion),
                                     fmt::format("stan_version_minor = {}", kMinorVersion), "stan_version_patch = 0",
                                     "model = " + bundle_.option("name"), "start_datetime = " + started_};
   std::ranges::move(echo(), std::back_inserter(lines));
   lines.insert(lines.end(), {fmt::format("stanchion_version = {}", run::version()), "stanchion_device = " + device,
+                             fmt::format("stanchion_precision = {}", run::name_of(precision)),
                              fmt::format("stanc_version = stanchion {}", run::version()),
                              "stancflags = " + bundle_.option("stancflags")});
   for (std::string& line : lines) {

@@ -33,7 +33,7 @@ class Invocation {
   std::vector<run::Values> chain_inputs(const std::string& names) const;
 
   std::vector<std::string> echo() const { return as_lines(arguments_); }
-  std::vector<std::string> header(const std::string& device) const;
+  std::vector<std::string> header(const std::string& device, device::Precision precision) const;
   std::string as_json() const;
 
  private:

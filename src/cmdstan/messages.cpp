@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "cmdstan/text.hpp"
@@ -46,32 +45,12 @@ std::optional<Located> locate(std::string_view text) {
                  text.substr(end)};
 }
 
-// Scripts and forum answers know these two by Stan's words.
+// Scripts and forum answers know this by Stan's words.
 std::string in_stan_words(std::string_view message) {
   const size_t missing = message.find(" is missing from the ");
-  if (missing == kNowhere) return replaced(std::string(message), "The bounded variable", "Bounded variable");
+  if (missing == kNowhere) return std::string(message);
   return fmt::format("variable does not exist; variable name={}; it{}", message.substr(0, missing),
                      message.substr(missing));
-}
-
-std::string with_cmdstan_arguments(std::string text) {
-  constexpr std::array<std::array<std::string_view, 2>, 11> kNames = {{
-      {"--adapt-delta", "adapt_delta"},
-      {"--algorithm", "algorithm"},
-      {"--gradient-draws", "grad_samples"},
-      {"--init", "init"},
-      {"--iterations", "iter"},
-      {"--max-depth", "max_depth"},
-      {"--metric-file", "metric_file"},
-      {"--metric diag", "metric=diag_e"},
-      {"--step-size", "stepsize"},
-      {"--eta", "eta"},
-      {"`stanchion sample`", "the sample method"},
-  }};
-  for (const auto& [ours, theirs] : kNames) {
-    text = replaced(std::move(text), fmt::format(" {}", ours), fmt::format(" {}", theirs));
-  }
-  return text;
 }
 
 }  // namespace
@@ -82,9 +61,21 @@ std::string as_stanc_message(std::string_view text, std::string_view kind) {
   return fmt::format("{} in {}:\n{}\n{}{}", kind, located->place, located->excerpt, located->message, located->after);
 }
 
+std::string as_start_message(std::string_view text) {
+  const std::optional<Located> located = locate(text);
+  if (!located || !located->before.empty()) return as_run_message(text);
+  const std::string_view message = located->message;
+  const bool is_bound =
+      message.find(", but must be less ") != kNowhere || message.find(", but must be greater ") != kNowhere;
+  const size_t verb = message.find(" is ");
+  if (!is_bound || verb == kNowhere) return as_run_message(text);
+  return fmt::format("Exception: Error transforming the initial value of {}: Bounded variable{} (in {})",
+                     message.substr(0, verb), message.substr(verb), located->place);
+}
+
 std::string as_run_message(std::string_view text) {
   const std::optional<Located> located = locate(text);
-  std::string lead = with_cmdstan_arguments(std::string(located ? located->before : text));
+  std::string lead(located ? located->before : text);
   if (lead.starts_with("error: ")) lead[0] = 'E';
   if (!located) return lead;
   return fmt::format("{}Exception: {} (in {}){}", lead, in_stan_words(located->message), located->place,

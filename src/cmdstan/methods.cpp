@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cmdstan/messages.hpp"
 #include "io/stan_csv.hpp"
 #include "run/draws.hpp"
 #include "run/initial_values.hpp"
@@ -183,6 +184,7 @@ int pathfinder(const Job& job) {
   options.elbo_draws = job.method["num_elbo_draws"].integer();
   options.draws = job.method["num_psis_draws"].integer();
   options.calculate_lp = job.method["calculate_lp"].is_true();
+  options.evaluated_draws = options.elbo_draws;
   options.resample = options.paths > 1 && job.method["psis_resample"].is_true();
   options.save_paths = options.paths > 1 && (job.method["save_single_paths"].is_true() ||
                                              !job.invocation.output("diagnostic_file").value.empty());
@@ -230,9 +232,9 @@ int generate_quantities(const Job& job) {
   return 0;
 }
 
-io::CsvWriter open_only_file(const Job& job, const std::string& device) {
+io::CsvWriter open_only_file(const Job& job, const model::DeviceRequest& placement) {
   io::CsvWriter file(job.files.only_file(), {.replace = true, .digits = job.invocation.digits()});
-  for (const std::string& line : job.invocation.header(device)) file.comment(line);
+  for (const std::string& line : job.invocation.header(placement.device, placement.precision)) file.comment(line);
   return file;
 }
 
@@ -249,7 +251,7 @@ int diagnose_gradient(const Job& job) {
                                 test.finite_differences[i], exact - test.finite_differences[i]));
   }
   say(fmt::format("TEST GRADIENT MODE\n{}", fmt::join(lines, "\n")));
-  io::CsvWriter file = open_only_file(job, options.placement.device);
+  io::CsvWriter file = open_only_file(job, options.placement);
   for (const std::string& line : lines) file.comment(line);
   file.close();
   return std::ranges::count(test.agrees, false) == 0 ? 0 : 1;
@@ -304,7 +306,7 @@ int log_prob(const Job& job) {
   const auto evaluator = gradient->evaluator();
   std::vector<std::string> names = {"lp__"};
   for (const std::string& name : job.model->unconstrained_names()) names.push_back("g_" + name);
-  io::CsvWriter file = open_only_file(job, gradient->device);
+  io::CsvWriter file = open_only_file(job, {.device = gradient->device, .precision = gradient->precision});
   file.header(names);
   std::vector<double> row(names.size());
   for (const std::vector<double>& point : points) {
@@ -329,7 +331,12 @@ int run_method(const Invocation& invocation, const run::LoadedModel& model, File
                                                                    {"generate_quantities", generate_quantities},
                                                                    {"diagnose", diagnose_gradient},
                                                                    {"log_prob", log_prob}};
-  return methods.at(invocation.method().value)({invocation, invocation.method(), model, files, console});
+  try {
+    return methods.at(invocation.method().value)({invocation, invocation.method(), model, files, console});
+  } catch (const Error& error) {
+    if (console.has_started() || !invocation["init"].given) throw;
+    throw Worded(as_start_message(error.what()));
+  }
 }
 
 }  // namespace stanchion::cmdstan

@@ -134,7 +134,8 @@ ProfiledModel::ProfiledModel(ProfileBlocks blocks, run::Inputs& inputs, stan::Pr
 std::unique_ptr<model::Gradient> ProfiledModel::gradient(const model::DeviceRequest& request,
                                                          model::Terms terms) const {
   std::unique_ptr<model::Gradient> compiled = LoadedModel::gradient(request, terms);
-  if (blocks_.names().empty()) return compiled;
+  // A run must see a gradient in mixed precision as it is, in order to check it.
+  if (blocks_.names().empty() || compiled->precision != device::Precision::kFloat64) return compiled;
   usage_->gradient = std::move(compiled);
   usage_->point_size = (*this)->unconstrained_size();
   return std::make_unique<CountingGradient>(*usage_);

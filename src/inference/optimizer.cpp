@@ -119,6 +119,14 @@ std::unique_ptr<Guide> make_guide(const Density& density, const OptimizerOptions
 
 double relative_unit(const Point& point) { return kEpsilon * std::max(std::abs(point.log_density), 1.0); }
 
+// Steps also shrink where the density is still rising, but is rejected or overflows just ahead.
+bool is_against_wall(const Density& density, const Point& point) {
+  constexpr double kJustAhead = 1e-8;
+  Vector ahead = point.position;
+  add_scaled(ahead, kJustAhead / std::sqrt(dot(point.gradient, point.gradient)), point.gradient);
+  return !evaluate(density, std::move(ahead)).is_finite();
+}
+
 Termination judge_move(const Point& from, const Point& to, const Vector& step, const OptimizerOptions& options) {
   const double rise = to.log_density - from.log_density;
   if (rise < options.tol_obj) return Termination::kSmallRise;
@@ -170,6 +178,9 @@ Optimum maximize(const Density& density, Point start, const OptimizerOptions& op
     Secant secant(point, *next);
     const Termination reason = judge_move(point, *next, secant.step, options);
     point = std::move(*next);
+    if (reason != Termination::kRunning && !is_flat_along(point.gradient) && is_against_wall(density, point)) {
+      return {std::move(point), Termination::kNoProgress, iteration + 1};
+    }
     if (reason != Termination::kRunning) return {std::move(point), reason, iteration + 1};
     if (secant.is_concave()) guide->learn(std::move(secant));
   }

@@ -180,8 +180,10 @@ void follow(Path& path, const PathfinderOptions& options, Target::Probe& probe, 
   };
   path.result = inference::follow_path(probe.density, start, options.optimizer, options.elbo_draws, random, visit);
   if (path.result) {
-    draw_from(path.result->gaussian, options.calculate_lp ? &probe.density : nullptr, options.path_draws, random,
-              path.draws);
+    const int evaluated =
+        options.calculate_lp ? options.path_draws : std::min(options.evaluated_draws, options.path_draws);
+    draw_from(path.result->gaussian, &probe.density, evaluated, random, path.draws);
+    draw_from(path.result->gaussian, nullptr, options.path_draws - evaluated, random, path.draws);
   }
   observer.advance(path.id, options.optimizer.iterations, 0);
   path.seconds = stopwatch.seconds();

@@ -43,6 +43,7 @@ struct PathfinderOptions : MethodOptions {
   int draws = 1000;
   bool resample = true;             // If not, the result has all the paths' draws.
   bool calculate_lp = true;         // If not, lp__ is NaN and there is no resampling.
+  int evaluated_draws = 0;          // Of each path, that have their lp__ even so.
   bool save_paths = false;          // Each path that finds an approximation also fills a table of kind kPath.
   bool skip_failed_starts = false;  // A path without a valid initial point is only a warning.
 };

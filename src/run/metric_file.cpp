@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
+#include "io/json_text.hpp"
 
 namespace stanchion::run {
 namespace {
@@ -123,11 +124,12 @@ void apply_metric_file(const io::Data& file, const std::string& path, size_t siz
 
 void write_metric_file(const std::filesystem::path& path, const Metric& metric, double step_size, bool is_unit) {
   const bool dense = metric.form == Metric::Form::kDense;
-  std::string text = fmt::format("{{\"stepsize\": {},\n\"metric_type\": \"{}\",\n\"inv_metric\": {}", step_size,
-                                 is_unit ? "unit_e"
-                                 : dense ? "dense_e"
-                                         : "diag_e",
-                                 dense ? columns_as_json(metric.inverse()) : squares_as_json(metric.scale, 0));
+  std::string text =
+      fmt::format("{{\"stepsize\": {},\n\"metric_type\": \"{}\",\n\"inv_metric\": {}", io::json_number(step_size),
+                  is_unit ? "unit_e"
+                  : dense ? "dense_e"
+                          : "diag_e",
+                  dense ? columns_as_json(metric.inverse()) : squares_as_json(metric.scale, 0));
   if (metric.form == Metric::Form::kLowRank) {
     text += fmt::format(",\n\"low_rank_variances\": {},\n\"low_rank_axes\": {}", squares_as_json(metric.stretch, 1),
                         columns_as_json(metric.columns));

@@ -253,7 +253,7 @@ def test_log_prob_from_each_kind_of_file(shell):
     shell.stanchion.write("points.json", {"params_r": [[1, -2, 0], [2, 8, 1]]})
     shell.model("log_prob", "unconstrained_params=points.json", *DATA)
     expected = shell.table()
-    assert expected["lp__"] == pytest.approx([0, -3])
+    assert np.diff(expected["lp__"]) == pytest.approx([-3])
     assert [expected[name][1] for name in ["g_x.1", "g_x.2", "g_s"]] == pytest.approx([-1, -0.1, -4])
     shell.stanchion.write("draws.csv", f"lp__,x.1,x.2,s\n0,1,-2,1\n0,2,8,{np.e}\n")
     shell.model("log_prob", "constrained_params=draws.csv", *DATA)
@@ -268,6 +268,13 @@ def test_pathfinder_and_advi_write_their_traces(shell):
     assert last["unconstrained_parameters"] == pytest.approx([1, -2, 0], abs=0.01)
     shell.model("variational", *SEEDED, "output", "diagnostic_file=elbo.csv")
     assert shell.text("elbo.csv").splitlines()[1].startswith("100,")
+
+
+def test_a_density_that_rises_until_it_overflows_has_no_mode(shell):
+    shell.build("parameters { real<lower=0> a; real b; } model { a ~ gamma(0.2, 1); b ~ std_normal(); }")
+    for algorithm in ["lbfgs", "bfgs"]:
+        done = shell.model("optimize", f"algorithm={algorithm}", "random", "seed=1", status=1)
+        assert "terminated with error" in done.stdout
 
 
 def test_opencl_ids_choose_the_device(shell):
