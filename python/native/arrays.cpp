@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "io/formats.hpp"
 #include "job.hpp"
 
 namespace stanchion::python {
@@ -46,6 +47,14 @@ Job read_data(const nb::bytes& path) {
   return Job([path = from_bytes(path)](Watcher&) { return deliver(std::make_shared<Data>(io::read_data(path))); });
 }
 
+// Whatever the file's name.
+Job read_rdump(const nb::bytes& path) {
+  return Job([path = from_bytes(path)](Watcher&) {
+    io::TextInput input(path);
+    return deliver(std::make_shared<Data>(io::parse_rdump(input)));
+  });
+}
+
 }  // namespace
 
 nb::capsule hold(std::shared_ptr<const void> owner) {
@@ -70,6 +79,7 @@ void bind_data(nb::module_& module) {
       .def("add_reals", add<false>)
       .def("arrays", copy_arrays);
   module.def("read_data", read_data);
+  module.def("read_rdump", read_rdump);
 }
 
 }  // namespace stanchion::python

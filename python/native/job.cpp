@@ -6,6 +6,28 @@
 #include <thread>
 
 namespace stanchion::python {
+namespace {
+
+// Held by a job's thread for as long as that works.
+using Token = std::shared_ptr<Watcher>;
+
+// The process has one exit, so this is global. The GIL guards it.
+std::vector<std::weak_ptr<Token>> started;
+
+// The library's static objects must outlast the jobs of daemon threads, and those that Ctrl-C left behind. An endless
+// loop uses none of them, so it is not waited for.
+void stop_jobs_at_exit() {
+  using namespace std::chrono_literals;
+  for (const auto& job : started) {
+    if (const auto token = job.lock()) (*token)->cancel();
+  }
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  for (const auto& job : started) {
+    while (!job.expired() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(1ms);
+  }
+}
+
+}  // namespace
 
 void Mailbox::post(Channel channel, std::string_view text) {
   const std::lock_guard lock(mutex_);
@@ -49,11 +71,15 @@ std::shared_ptr<const run::Progress> Watcher::progress() {
 
 Job::Job(std::function<Delivery(Watcher&)> work, std::shared_ptr<Mailbox> prints, std::shared_ptr<Watcher> watcher)
     : watcher_(std::move(watcher)), prints_(std::move(prints)) {
-  // The work lets go of what it owns before it counts as ended, so that no destructor runs while Python exits.
-  std::packaged_task<Delivery()> task(
-      [work = std::move(work), watcher = watcher_]() mutable { return std::exchange(work, {})(*watcher); });
+  std::packaged_task<Delivery(Watcher&)> task(
+      [work = std::move(work)](Watcher& watcher) mutable { return std::exchange(work, {})(watcher); });
   ending_ = task.get_future().share();
-  std::thread(std::move(task)).detach();
+  auto token = std::make_shared<Token>(watcher_);
+  std::erase_if(started, [](const auto& job) { return job.expired(); });
+  started.push_back(token);
+  std::thread([token = std::move(token), task = std::move(task)]() mutable {
+    std::exchange(task, {})(**token);
+  }).detach();
 }
 
 bool Job::wait(double seconds) const {
@@ -68,13 +94,14 @@ Messages Job::messages() {
 }
 
 void bind_jobs(nb::module_& module) {
+  Py_AtExit(stop_jobs_at_exit);
   nb::enum_<Channel>(module, "Channel")
       .value("PRINT", Channel::kPrint)
       .value("WARNING", Channel::kWarning)
       .value("REMARK", Channel::kRemark);
 
   nb::class_<Job>(module, "Job")
-      .def("wait", &Job::wait, nb::call_guard<nb::gil_scoped_release>())
+      .def("wait", &Job::wait, nb::call_guard<WithoutGil>())
       .def("result", [](const Job& job) { return nb::borrow<nb::any>(job.result()); })
       .def("messages", &Job::messages)
       .def("cancel", [](Job& job) { job.watcher().cancel(); })

@@ -44,7 +44,7 @@ class Density {
     }
     std::string rejection;
     {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       const size_t size = points.shape(1);
       std::vector<model::Evaluation> batch(points.shape(0));
       for (size_t k = 0; k < batch.size(); ++k) batch[k] = {points.data() + k * size, gradients.data() + k * size};

@@ -1,5 +1,8 @@
 #include "module.hpp"
 
+#include <chrono>
+#include <thread>
+
 #include "base/error.hpp"
 #include "device/devices.hpp"
 #include "run/load.hpp"
@@ -18,7 +21,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 nb::typed<nb::list, nb::typed<nb::tuple, nb::str, nb::str, nb::int_, nb::str>> devices() {
   std::vector<device::DeviceInfo> found;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     found = device::list_devices();
   }
   nb::list list;
@@ -29,6 +32,15 @@ nb::typed<nb::list, nb::typed<nb::tuple, nb::str, nb::str, nb::int_, nb::str>> d
 }
 
 }  // namespace
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // Python is exiting, and unwinds a daemon thread that asks for the GIL. That would abort the process from here.
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
 
 nb::str to_text(std::string_view bytes) {
   PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace");

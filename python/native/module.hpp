@@ -14,6 +14,18 @@ namespace nb = nanobind;
 nb::str to_text(std::string_view bytes);
 inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
+// Releases the GIL for as long as it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
 void bind_jobs(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_summaries(nb::module_& module);

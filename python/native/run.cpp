@@ -55,7 +55,8 @@ nb::typed<nb::list, nb::typed<nb::dict, nb::str, Reals>> metrics_of(const Run& r
     const nb::dict entries;
     metrics.append(entries);
     if (!chain.metric) continue;
-    const inference::Metric& metric = *chain.metric;
+    const bool dense = run.info.metric_shape == inference::AdaptationOptions::Shape::kDense;
+    const inference::Metric metric = dense ? to_dense(*chain.metric) : *chain.metric;
     entries["stepsize"] = to_numpy({chain.step_size}, {});
     entries["inv_metric"] = metric.form == Form::kDense ? columns_as_rows(metric.inverse()) : squares(metric.scale, 0);
     if (metric.form != Form::kLowRank) continue;

@@ -20,7 +20,7 @@ struct Tables {
 
   Tables(const Source& source, const std::vector<size_t>& columns, const std::vector<std::string>& names,
          const std::string& method, int max_depth) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     if (columns.empty() || columns.size() != names.size() || std::ranges::max(columns) >= source.shape(2)) {
       throw Error("the draws do not have the columns to summarise");
     }

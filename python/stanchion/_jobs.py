@@ -1,6 +1,5 @@
 """Waits for work that the library does on a thread of its own, so that Python stays free to see Ctrl-C."""
 
-import atexit
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -13,10 +12,6 @@ from stanchion._progress import Display, choose_display
 from stanchion.errors import StanchionWarning
 
 POLL_SECONDS = 0.1
-# At exit. A compilation or an endless loop does not look for the request to stop.
-PATIENCE_SECONDS = 5
-
-_abandoned: list[_native.Job] = []
 
 
 def warn(text: str) -> None:
@@ -36,13 +31,6 @@ def relay(messages: Iterable[tuple[_native.Channel, str]], *, remarks: bool = Fa
             warn(text)
         elif remarks:
             print(text, file=sys.stderr)
-
-
-@atexit.register
-def _await_abandoned() -> None:
-    """The library's static objects must outlast a compilation that is under way."""
-    for job in _abandoned:
-        job.wait(PATIENCE_SECONDS)
 
 
 def _watch(job: _native.Job, progress: bool) -> None:
@@ -75,7 +63,5 @@ def finish(
         _watch(job, progress=False)
         raise salvage(job.result()) from None
     finally:
-        if not job.wait(0):
-            job.cancel()
-            _abandoned[:] = [job, *(earlier for earlier in _abandoned if not earlier.wait(0))]
+        job.cancel()
     return job.result()

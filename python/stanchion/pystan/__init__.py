@@ -3,11 +3,11 @@
 import sys
 from importlib.util import find_spec
 
-from stanchion.pystan import fit, model, plugins
+from stanchion.pystan import fit, misc, model, plugins
 from stanchion.pystan.legacy_fit import check_hmc_diagnostics, stansummary
 from stanchion.pystan.legacy_model import StanModel, stan, stanc
+from stanchion.pystan.misc import read_rdump, stan_rdump
 from stanchion.pystan.model import build
-from stanchion.pystan.rdump import read_rdump, stan_rdump
 
 __version__ = "3.10.0"
 
@@ -21,6 +21,7 @@ __all__ = [
     "build",
     "check_hmc_diagnostics",
     "fit",
+    "misc",
     "model",
     "plugins",
     "read_rdump",

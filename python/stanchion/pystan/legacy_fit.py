@@ -38,6 +38,13 @@ class Holder:
         return getattr(self, name)
 
 
+def _inverse(metric: Mapping[str, Reals]) -> Reals:
+    if "low_rank_axes" not in metric:
+        return metric["inv_metric"]
+    axes = metric["low_rank_axes"] * np.sqrt(metric["inv_metric"])
+    return np.diag(metric["inv_metric"]) + (axes.T * (metric["low_rank_variances"] - 1)) @ axes
+
+
 class StanFit4Model:
     mode = 0
 
@@ -51,6 +58,7 @@ class StanFit4Model:
         self.flatnames = [_native.stan_name(column) for column in chains.columns[len(chains.statistics) :]]
         self._posterior = posterior
         self._settings = settings
+        self.stan_args = [settings | {"seed": chains.seed, "chain_id": int(chain) - 1} for chain in chains.ids]
         self._warmup_rows = chains.warmup.table.shape[1]
         shuffler = np.random.default_rng(chains.seed)
         self._permutations = np.array([shuffler.permutation(chains.table.shape[1]) for _ in chains.table])
@@ -67,7 +75,7 @@ class StanFit4Model:
                 statistics,
                 list(rows.T[1 : len(statistics) + 1]),
                 info,
-                self._settings | {"init": "random", "random_seed": str(self.get_seed()), "chain_id": chain},
+                self.stan_args[chain] | {"init": "random"},
                 inits[chain],
             )
             for chain, (rows, info) in enumerate(zip(table, self.get_adaptation_info(), strict=True))
@@ -190,10 +198,10 @@ class StanFit4Model:
     traceplot = plot
 
     def log_prob(self, upar: ArrayLike, adjust_transform: bool = True, gradient: bool = False) -> float:
-        return float(self._posterior.model.log_density(upar, jacobian=adjust_transform))
+        return float(self._posterior.model.log_density(np.atleast_1d(upar), jacobian=adjust_transform))
 
     def grad_log_prob(self, upar: ArrayLike, adjust_transform: bool = True) -> Reals:
-        return self._posterior.model.log_density_gradient(upar, jacobian=adjust_transform)[1]
+        return self._posterior.model.log_density_gradient(np.atleast_1d(upar), jacobian=adjust_transform)[1]
 
     def constrain_pars(self, upar: ArrayLike) -> Reals:
         return self._posterior.model._constrain(upar, "generated quantities", None)
@@ -223,8 +231,8 @@ class StanFit4Model:
         return [float(step) for step in self.chains.step_sizes if not np.isnan(step)]
 
     def get_inv_metric(self, as_dict: bool = False) -> list[Reals] | dict[int, Reals]:
-        """Of a low-rank metric, this is the diagonal part."""
-        metrics = [metric["inv_metric"] for metric in self.chains.metrics if metric]
+        """A low-rank metric comes as a dense one, which is what its step size suits."""
+        metrics = [_inverse(metric) for metric in self.chains.metrics if metric]
         return dict(enumerate(metrics)) if as_dict else metrics
 
     def get_adaptation_info(self) -> list[str]:

@@ -1,6 +1,7 @@
 """PyStan 2's StanModel."""
 
 import inspect
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -12,6 +13,7 @@ import numpy as np
 from stanchion import _native
 from stanchion.pystan.common import STAN_ADAPTATION, Posterior, choose_warmup, renamed
 from stanchion.pystan.legacy_fit import StanFit4Model
+from stanchion.pystan.misc import read_rdump
 from stanchion.stan.fits import Draws
 from stanchion.stan.optimizer import Optimizer
 from stanchion.stan.program import Program
@@ -41,10 +43,10 @@ VARIATIONAL |= {"output_samples": "draws", "adapt_iter": "adapt_iterations"}
 METRICS = {"unit_e": "unit", "diag_e": "diag", "dense_e": "dense"}
 
 
-def _starts(init: Any, chains: int) -> dict[str, Any]:
+def _starts(init: Any, chains: int, first_id: int = 0) -> dict[str, Any]:
     if callable(init):
         numbered = "chain_id" in inspect.signature(init).parameters
-        return {"init": [init(chain_id=chain) if numbered else init() for chain in range(chains)]}
+        return {"init": [init(chain_id=first_id + chain) if numbered else init() for chain in range(chains)]}
     if isinstance(init, str | int | float):
         return {} if init == "random" else {"init_radius": float(init)}
     if not isinstance(init, Mapping) and len(init) != chains:
@@ -59,6 +61,11 @@ def _each_chain(value: Any, single_ranks: tuple[int, ...]) -> list[Any]:
     return list(value) if per_chain else [value]
 
 
+def _read_metric(path: str) -> dict[str, Any]:
+    entries = json.loads(Path(path).read_text()) if path.endswith(".json") else read_rdump(path)
+    return {"inv_metric": entries["inv_metric"]}
+
+
 def _control(control: Mapping[str, Any], algorithm: str) -> dict[str, Any]:
     options = renamed(control, CONTROL)
     if not options.pop("adapt_engaged", True):
@@ -66,13 +73,15 @@ def _control(control: Mapping[str, Any], algorithm: str) -> dict[str, Any]:
     if "metric" in options:
         options["metric"] = METRICS.get(options["metric"], options["metric"])
     if "inv_metric" in options:
-        given = _each_chain(options.pop("inv_metric"), (2,) if options.get("metric") == "dense" else (1,))
-        options["initial_metric"] = [item if isinstance(item, str) else {"inv_metric": item} for item in given]
+        given = _each_chain(options.pop("inv_metric"), (2,) if options.get("metric") == "dense" else (1, 2))
+        options["initial_metric"] = [
+            _read_metric(item) if isinstance(item, str) else {"inv_metric": item} for item in given
+        ]
     if np.ndim(options.get("step_size", 0)) == 1:
         # A step size for each chain travels with that chain's metric.
         steps, metrics = options.pop("step_size"), options.get("initial_metric")
-        if not metrics or any(isinstance(metric, str) for metric in metrics):
-            raise ValueError("a stepsize for each chain needs inv_metric as arrays")
+        if not metrics:
+            raise ValueError("a stepsize for each chain needs inv_metric as well")
         pairs = zip(metrics * len(steps) if len(metrics) == 1 else metrics, steps, strict=True)
         options["initial_metric"] = [metric | {"stepsize": step} for metric, step in pairs]
     time = options.pop("integration_time", 2 * np.pi)
@@ -157,11 +166,13 @@ class StanModel:
         if algorithm not in (None, "NUTS", "HMC", "Fixed_param"):
             raise ValueError("Algorithm must be one of NUTS, HMC and Fixed_param")
         warmup = 0 if algorithm == "Fixed_param" else iter // 2 if warmup is None else warmup
-        posterior, options = self._prepare(data, seed, renamed(arguments, SAMPLING) | _starts(init, chains))
+        if not isinstance(control, Mapping | None):
+            raise ValueError("`control` must be a dictionary")
+        posterior, options = self._prepare(data, seed, renamed(arguments, SAMPLING))
         ids = np.atleast_1d(options.get("first_id", 0))
         if np.any(np.diff(ids) != 1):
             raise ValueError("chain_id must count up in steps of 1")
-        options["first_id"] = ids[0] + 1
+        options |= _starts(init, chains, int(ids[0])) | {"first_id": ids[0] + 1}
         options["check"] = options.get("check") is not False
         drawn = posterior.model.sample(
             **choose_warmup(options | _control(control or {}, algorithm or "NUTS")),

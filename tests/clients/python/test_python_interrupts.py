@@ -60,13 +60,29 @@ def test_terminal_shows_bars_and_keeps_the_draws():
 def test_an_endless_loop_can_be_left():
     script = """
 import stanchion
-stanchion._jobs.PATIENCE_SECONDS = 0
 try:
   stanchion.Model(code='transformed data { real x = 0; print("looping"); while (x < 2) x = uniform_rng(0, 1); }')
 except KeyboardInterrupt:
   print("left", stanchion.Program(code="functions { int one() { return 1; } }").functions.one())
 """
     assert interrupt(script, [b"looping"], [b"left 1"]) == 0
+
+
+def test_exit_while_daemon_threads_work():
+    script = """
+import threading, stanchion
+model = stanchion.Model(code="parameters { real x; } model { x ~ normal(0, 1); }")
+started = threading.Barrier(3)
+def repeat(work):
+  work()
+  started.wait()
+  while True: work()
+for work in (lambda: model.log_density([0]), lambda: model.sample(progress=False, check=False)):
+  threading.Thread(target=repeat, args=[work], daemon=True).start()
+started.wait()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_notebook_shows_bars_and_keeps_the_draws(tmp_path, monkeypatch):

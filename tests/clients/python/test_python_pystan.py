@@ -146,3 +146,13 @@ def test_rdump(tmp_path):
     data = {"n": 2, "x": [0.1, np.inf, np.nan], "cube": np.arange(24).reshape(2, 3, 4), "none": np.zeros(0)}
     stan.stan_rdump(data, tmp_path / "data.R")
     np.testing.assert_equal(stan.read_rdump(tmp_path / "data.R"), data)
+
+
+def test_legacy_metric_of_a_correlated_posterior():
+    covariance = 0.01 * np.eye(30) + 1
+    model = stan.StanModel(
+        model_code="data { matrix[30, 30] c; } parameters { vector[30] x; } model { x ~ multi_normal(c[1], c); }"
+    )
+    fit = model.sampling({"c": covariance}, chains=1, iter=800, seed=1)
+    (inverse,) = fit.get_inv_metric()
+    assert np.linalg.cond(np.linalg.solve(inverse, covariance)) < np.linalg.cond(covariance) / 100

@@ -1,4 +1,4 @@
-"""PyStan 2's functions for R's dump format."""
+"""PyStan 2's module of that name, with R's dump format."""
 
 import os
 from collections.abc import Mapping
@@ -7,16 +7,18 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from stanchion import _native
+from stanchion._jobs import finish
 from stanchion.errors import DataError
-from stanchion.stan.values import MisfitError, as_numbers, to_data
+from stanchion.pystan.legacy_fit import stansummary
+from stanchion.stan.values import MisfitError, as_numbers
+
+__all__ = ["read_rdump", "stan_rdump", "stansummary"]
 
 
 def read_rdump(filename: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
-    """The file's name must end in .R, .rdump or .dump."""
-    return {
-        name: array if array.dtype.kind == "f" else array.astype(int)
-        for name, array in to_data(filename, ()).arrays().items()
-    }
+    arrays = finish(_native.read_rdump(os.fsencode(filename))).arrays()
+    return {name: array if array.dtype.kind == "f" else array.astype(int) for name, array in arrays.items()}
 
 
 def _literal(array: NDArray[Any]) -> str:
