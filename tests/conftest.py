@@ -85,6 +85,19 @@ class Stanchion:
         done = self.run("log-prob", *self.inputs(program, data), "--at", at, "--device", device, *options)
         return json.loads(done.stdout)
 
+    def sum_of_shards(self, program, data, points, shards, device="cpu"):
+        """The "points" of log_prob, from one process for each shard."""
+        parts = [
+            self.log_prob(program, data, points, "--only-shard", f"{shard + 1}/{shards}", device=device)["points"]
+            for shard in range(shards)
+        ]
+        return [
+            {"rejected": True}
+            if any("rejected" in part for part in point)
+            else {key: np.sum([part[key] for part in point], axis=0) for key in ("lp", "gradient")}
+            for point in zip(*parts, strict=True)
+        ]
+
     def sample(self, program, data=None, *options, device="cpu", seed=1):
         self.fits += 1
         folder = self.folder / f"fit{self.fits}"

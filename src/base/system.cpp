@@ -19,12 +19,14 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/launch.hpp"
 
 namespace stanchion {
 namespace {
 
 // A signal handler can reach nothing but a global.
 std::atomic<bool> interrupted = false;
+std::atomic<int> guards = 0;
 
 void handle_stop_signals(void (*handler)(int)) {
   struct sigaction action = {};
@@ -158,12 +160,17 @@ int terminal_width() {
 }
 
 InterruptGuard::InterruptGuard() {
+  if (guards++ > 0) return;
   interrupted = false;
   handle_stop_signals([](int) { interrupted = true; });
 }
 
-InterruptGuard::~InterruptGuard() { handle_stop_signals(SIG_DFL); }
+InterruptGuard::~InterruptGuard() {
+  if (--guards == 0) handle_stop_signals(SIG_DFL);
+}
 
 bool InterruptGuard::requested() { return interrupted; }
+
+void request_interrupt() { interrupted = true; }
 
 }  // namespace stanchion

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "run/folder.hpp"
@@ -12,6 +13,7 @@ namespace stanchion::cli {
 struct Files {
   run::Inputs inputs;
   run::FolderOptions folder;
+  bool shard = false;
 };
 
 struct SampleOptions : run::SampleOptions, Files {
@@ -36,6 +38,8 @@ struct LogProbOptions {
   int chains = 0;  // 0 if not given.
   int threads = 0;
   uint64_t seed = 1;
+  bool shard = false;
+  std::pair<int, int> only_shard{1, 1};  // Which, of how many.
 };
 
 struct ExplainOptions {

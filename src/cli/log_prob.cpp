@@ -10,6 +10,7 @@
 #include "base/system.hpp"
 #include "cli/commands.hpp"
 #include "model/mixed.hpp"
+#include "ranks/job.hpp"
 #include "run/console.hpp"
 
 namespace stanchion::cli {
@@ -90,24 +91,26 @@ std::string compare_with_float64(const model::MixedGradient& mixed, const Points
                      density_error, gradient_error);
 }
 
-}  // namespace
-
-void log_prob(const LogProbOptions& options) {
+void print_points(const LogProbOptions& options, const ranks::Job& job) {
   run::Console console;
   const Points points = io::read_rows(options.points);
-  const run::LoadedModel model(options.inputs, options.seed, console);
+  const auto loaded = job.load(options.inputs, options.seed, options.threads, console);
+  const run::LoadedModel& model = *loaded;
   if (!points.empty() && points[0].size() != model->unconstrained_size()) {
     throw Error(fmt::format("the points in '{}' have size {}, but the program's unconstrained size is {}",
                             options.points, points[0].size(), model->unconstrained_size()));
   }
   const size_t batch_size =
       options.chains > 0 ? options.chains : std::clamp<size_t>(points.size(), 1, kLargestDefaultBatch);
-  const auto gradient = model->gradient({.device = options.device,
-                                         .chains = static_cast<int>(batch_size),
-                                         .evaluations = options.time ? kEvaluationsInAFit : 1,
-                                         .require_device = options.require_device,
-                                         .threads = options.threads > 0 ? options.threads : core_count(),
-                                         .precision = options.precision});
+  const auto gradient = model.gradient({.device = options.device,
+                                        .chains = static_cast<int>(batch_size),
+                                        .evaluations = options.time ? kEvaluationsInAFit : 1,
+                                        .require_device = options.require_device,
+                                        .threads = options.threads > 0 ? options.threads : core_count(),
+                                        .precision = options.precision,
+                                        .shard = options.only_shard.first - 1,
+                                        .shards = options.only_shard.second},
+                                       {});
   console.print(run::describe_device(*gradient));
   const auto evaluator = gradient->evaluator();
   Batch batch(points);
@@ -131,6 +134,12 @@ void log_prob(const LogProbOptions& options) {
   }
   fmt::print("{{\"unconstrained\": {}, \"columns\": {}, \"points\": [{}]{}}}\n", model->unconstrained_size(),
              model->column_names().size(), fmt::join(results, ", "), timing);
+}
+
+}  // namespace
+
+void log_prob(const LogProbOptions& options) {
+  ranks::run_job(options.shard, [&](const ranks::Job& job) { print_points(options, job); });
 }
 
 }  // namespace stanchion::cli

@@ -7,9 +7,11 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/error_message.hpp"
 #include "capi/directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/main.hpp"
+#include "ranks/reported.hpp"
 #include "run/precision.hpp"
 
 namespace stanchion::cli {
@@ -17,6 +19,7 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
+constexpr int kMostShards = 10'000;
 
 template <typename T>
 bool parse_whole_text(const std::string& text, T& value) {
@@ -59,6 +62,10 @@ void add_device(CLI::App& command, std::string& device) {
 void add_processors(CLI::App& command, std::string& device, int& threads) {
   add_device(command, device);
   add_count(command, "--threads", threads, "The most threads to use (default: one for each core)", 1);
+}
+
+CLI::Option* add_shard(CLI::App& command, bool& shard) {
+  return command.add_flag("--shard", shard, "Under mpirun, split the likelihood's rows among the ranks");
 }
 
 CLI::Option* add_positive(CLI::App& command, const std::string& name, const std::function<void(double)>& store,
@@ -174,6 +181,7 @@ void add_sample(CLI::App& app, SampleOptions& options) {
   add_tuning(command, options);
   add_processors(command, options.placement.device, options.threads);
   add_precision(command, options.placement.precision);
+  add_shard(command, options.shard);
   add_output(command, options);
   command.callback([&options, seed] {
     options.seed_given = seed->count() > 0;
@@ -205,8 +213,8 @@ void add_seed(CLI::App& command, uint64_t& seed) {
   seed = run::random_seed();
 }
 
-void add_start(CLI::App& command, run::Inputs& inputs, run::MethodOptions& options) {
-  add_inputs(command, inputs);
+void add_start(CLI::App& command, Files& files, run::MethodOptions& options) {
+  add_inputs(command, files.inputs);
   add_seed(command, options.seed);
   const auto store = [&options](const std::string& text) {
     if (!parse_radius(text, options.init_radius)) options.initial_values = {{text}};
@@ -216,6 +224,7 @@ void add_start(CLI::App& command, run::Inputs& inputs, run::MethodOptions& optio
       ->default_str("2");
   add_processors(command, options.placement.device, options.threads);
   add_precision(command, options.placement.precision);
+  add_shard(command, files.shard);
 }
 
 void add_result(CLI::App& command, Files& options) {
@@ -243,7 +252,7 @@ void add_mode_search(CLI::App& command, inference::OptimizerOptions& options) {
 
 void add_optimize(CLI::App& app) {
   auto [command, options] = add_command(app, "optimize", "Find a mode", optimize);
-  add_start(command, options.inputs, options);
+  add_start(command, options, options);
   add_result(command, options);
   command.add_flag("--jacobian", options.jacobian, "Find the mode on the unconstrained scale");
   command.add_flag("--save-iterations", options.save_iterations, "Write every point on the way");
@@ -252,7 +261,7 @@ void add_optimize(CLI::App& app) {
 
 void add_laplace(CLI::App& app) {
   auto [command, options] = add_command(app, "laplace", "Draw from a normal approximation at the mode", laplace);
-  add_start(command, options.inputs, options);
+  add_start(command, options, options);
   add_result(command, options);
   add_count(command, "--draws", options.draws, "Draws", 1);
   const auto store_mode = [&mode = options.mode](const std::string& file) { mode = run::Values{file}; };
@@ -268,7 +277,7 @@ void add_laplace(CLI::App& app) {
 void add_pathfinder(CLI::App& app) {
   auto [command, options] =
       add_command(app, "pathfinder", "Draw from approximations along optimisers' paths", pathfinder);
-  add_start(command, options.inputs, options);
+  add_start(command, options, options);
   add_result(command, options);
   CLI::Option* draws = add_count(command, "--draws", options.draws, "Draws after resampling", 1);
   add_count(command, "--paths", options.paths, "Paths", 1, 10'000);
@@ -282,7 +291,7 @@ void add_variational(CLI::App& app) {
   auto [command, options] =
       add_command(app, "variational", "Draw from a normal approximation fitted by ADVI", variational);
   inference::AdviOptions& advi = options.advi;
-  add_start(command, options.inputs, options);
+  add_start(command, options, options);
   add_result(command, options);
   add_count(command, "--draws", options.draws, "Draws", 1);
   add_choice(command, "--algorithm", advi.full_rank, {"meanfield", "fullrank"}, "The form of the covariance");
@@ -309,7 +318,7 @@ void add_generate(CLI::App& app) {
 void add_test_gradient(CLI::App& app) {
   auto [command, options] =
       add_command(app, "test-gradient", "Compare the gradient with finite differences", test_gradient);
-  add_start(command, options.inputs, options);
+  add_start(command, options, options);
   add_real(command, "--epsilon", options.epsilon, "The step of the differences", false);
   add_real(command, "--error", options.error, "The largest error; relative where the gradient is above 1", false);
 }
@@ -340,6 +349,20 @@ void add_log_prob(CLI::App& app, LogProbOptions& options) {
   CLI::Option* time = command.add_flag("--time", options.time, "Also time the gradient");
   add_count(command, "--chains", options.chains, "Time a batch of this many points", 1, 10'000)->needs(time);
   add_count<uint64_t>(command, "--seed", options.seed, "Seed for random numbers in transformed data", 0);
+  const auto store_shard = [&only = options.only_shard](const std::string& text) {
+    const size_t slash = text.find('/');
+    if (slash != std::string::npos && parse_whole_text(text.substr(0, slash), only.first) &&
+        parse_whole_text(text.substr(slash + 1), only.second) && 1 <= only.first && only.first <= only.second &&
+        only.second <= kMostShards)
+      return;
+    throw CLI::ValidationError("--only-shard",
+                               fmt::format("expected K/R with 1 <= K <= R <= {}, not '{}'", kMostShards, text));
+  };
+  CLI::Option* shard = add_shard(command, options.shard);
+  command
+      .add_option_function<std::string>("--only-shard", store_shard, "Evaluate only the Kth of R shards, without MPI")
+      ->type_name("K/R")
+      ->excludes(shard);
   command.callback([&options] { log_prob(options); });
 }
 
@@ -433,14 +456,9 @@ int dispatch(int argc, char** argv) {
 int stanchion::cli::run_command_line(int argc, char** argv) {
   try {
     return stanchion::cli::dispatch(argc, argv);
-  } catch (const stanchion::Error& error) {
-    std::cerr << error.what() << '\n';
-  } catch (const stanchion::InternalError& error) {
-    std::cerr << error.what() << '\n';
-  } catch (const std::bad_alloc&) {
-    std::cerr << "error: out of memory\n";
+  } catch (const stanchion::ranks::Reported&) {
   } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
+    std::cerr << stanchion::message_of(error) << '\n';
   }
   return stanchion::cli::kFailed;
 }

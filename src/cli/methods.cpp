@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "ranks/job.hpp"
 #include "run/console.hpp"
 #include "run/summary.hpp"
 
@@ -13,24 +14,23 @@ namespace {
 
 constexpr size_t kShownRows = 100;
 
-// Returns the file with the result.
-template <typename Options, typename Method>
-std::filesystem::path run_method(const Options& options, Method method) {
-  run::Console console;
-  run::ResultFolder folder(options.folder, options, console);
-  method(run::LoadedModel(options.inputs, options.seed, console), options, folder, console);
-  return folder.result();
+// `print` is given the file with the result.
+template <typename Options, typename Method, typename Print>
+void run_method(const Options& options, Method method, Print print) {
+  ranks::run_job(options.shard, [&](const ranks::Job& job) {
+    run::Console console;
+    run::ResultFolder folder(options.folder, options, console);
+    method(*job.load(options.inputs, options.seed, options.threads, console), options, folder, console);
+    print(folder.result(), options.threads);
+  });
 }
 
 void print_draws(const std::filesystem::path& path, int threads) {
   fmt::print("\n{}", run::format_report(run::summarize(path, kShownRows + 3, threads), kShownRows));
 }
 
-}  // namespace
-
-void optimize(const OptimizeOptions& options) {
-  const auto search = [](auto&&... arguments) { run::require_progress(run::optimize(arguments...)); };
-  const run::ChainDraws result(run_method(options, search), kShownRows);
+void print_mode(const std::filesystem::path& path, int /*threads*/) {
+  const run::ChainDraws result(path, kShownRows);
   const auto names = std::span(result.table.names).first(result.table.width);
   size_t width = 0;
   for (const std::string& name : names) width = std::max(width, run::stan_name(name).size());
@@ -44,17 +44,7 @@ void optimize(const OptimizeOptions& options) {
   }
 }
 
-void laplace(const LaplaceOptions& options) { print_draws(run_method(options, run::laplace), options.threads); }
-
-void pathfinder(const PathfinderOptions& options) {
-  print_draws(run_method(options, run::pathfinder), options.threads);
-}
-
-void variational(const VariationalOptions& options) {
-  print_draws(run_method(options, run::variational), options.threads);
-}
-
-void generate(const GenerateOptions& options) {
+void generate_here(const GenerateOptions& options) {
   run::Console console;
   const std::vector<std::filesystem::path> tables = run::find_tables(options.from);
   run::GeneratedFolder folder(options.folder, options, tables, console);
@@ -62,10 +52,10 @@ void generate(const GenerateOptions& options) {
   run::generate(model, run::read_parameter_draws(tables, *model, options.thread_count()), options, folder, console);
 }
 
-void test_gradient(const GradientTestOptions& options) {
+void compare_gradient(const GradientTestOptions& options, const ranks::Job& job) {
   run::Console console;
-  const run::LoadedModel model(options.inputs, options.seed, console);
-  const auto [point, differences, agrees] = run::test_gradient(model, options, console);
+  const auto model = job.load(options.inputs, options.seed, options.threads, console);
+  const auto [point, differences, agrees] = run::test_gradient(*model, options, console);
   fmt::print("Log density {}\n\n{:>10}{:>16}{:>16}{:>19}{:>12}\n", point.log_density, "coordinate", "value", "gradient",
              "finite difference", "error");
   for (size_t i = 0; i < agrees.size(); ++i) {
@@ -78,6 +68,25 @@ void test_gradient(const GradientTestOptions& options) {
                     "density, or a solver's tolerance, or try another --epsilon",
                     run::counted(count, "coordinate")));
   }
+}
+
+}  // namespace
+
+void optimize(const OptimizeOptions& options) {
+  const auto search = [](auto&&... arguments) { run::require_progress(run::optimize(arguments...)); };
+  run_method(options, search, print_mode);
+}
+
+void laplace(const LaplaceOptions& options) { run_method(options, run::laplace, print_draws); }
+void pathfinder(const PathfinderOptions& options) { run_method(options, run::pathfinder, print_draws); }
+void variational(const VariationalOptions& options) { run_method(options, run::variational, print_draws); }
+
+void generate(const GenerateOptions& options) {
+  ranks::run_job(false, [&](const ranks::Job& /*job*/) { generate_here(options); });
+}
+
+void test_gradient(const GradientTestOptions& options) {
+  ranks::run_job(options.shard, [&](const ranks::Job& job) { compare_gradient(options, job); });
 }
 
 }  // namespace stanchion::cli

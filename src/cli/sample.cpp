@@ -3,20 +3,22 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "ranks/job.hpp"
 #include "run/console.hpp"
 #include "run/summary.hpp"
 
 namespace stanchion::cli {
 namespace {
 
-std::filesystem::path run_chains(SampleOptions options) {
+std::filesystem::path run_chains(SampleOptions options, const ranks::Job& job) {
   const run::Stopwatch stopwatch;
   run::Console console;
   run::ChainFolder folder(options.folder, console);
   if (!options.seed_given) options.seed = folder.recorded_seed().value_or(options.seed);
   try {
-    run::sample(run::LoadedModel(options.inputs, options.seed, console), options, folder, console);
+    job.sample({options.inputs, options, options.folder}, folder, console);
   } catch (const run::Interrupted&) {
+    if (folder.path().empty()) throw;
     throw run::Interrupted(fmt::format(
         "interrupted. The draws so far are in '{0}'. To go on, add --output '{0}' --resume", folder.path().string()));
   }
@@ -26,9 +28,7 @@ std::filesystem::path run_chains(SampleOptions options) {
   return folder.path();
 }
 
-}  // namespace
-
-void sample(const SampleOptions& options) {
+void summarize(const SampleOptions& options, const std::filesystem::path& folder) {
   // A fit with a column for each observation should not wait for a table that nobody could read.
   constexpr size_t kSummarizedColumns = 2000;
   constexpr size_t kShownRows = 100;
@@ -36,7 +36,6 @@ void sample(const SampleOptions& options) {
   constexpr size_t kSummarizedValues = size_t{1} << 23;
   constexpr size_t kFewestColumns = 32;
 
-  const std::filesystem::path folder = run_chains(options);
   if (options.chain.draws == 0) return;
   const size_t iterations = size_t{0} + options.chain.draws + (options.save_warmup ? options.chain.warmup : 0);
   const size_t columns = kSummarizedValues / (options.chains * ((iterations - 1) / options.thin + 1));
@@ -46,6 +45,14 @@ void sample(const SampleOptions& options) {
   }
   const run::FitSummary fit = run::summarize(folder, std::min(columns, kSummarizedColumns), options.threads);
   fmt::print("\n{}", run::format_report(fit, kShownRows));
+}
+
+}  // namespace
+
+void sample(const SampleOptions& options) {
+  const ranks::ChainFit chains{options.inputs, options, options.folder};
+  ranks::run_job(
+      options.shard, [&](const ranks::Job& job) { summarize(options, run_chains(options, job)); }, &chains);
 }
 
 }  // namespace stanchion::cli

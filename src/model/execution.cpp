@@ -47,8 +47,9 @@ std::unique_ptr<ir::Executable> make_executable(const ir::Function& function, do
 }
 
 std::unique_ptr<ir::Module> optimize(const ir::Module& lowered, const std::optional<passes::Derivative>& derivative,
-                                     bool repeated, bool enabled, const std::optional<passes::Tangent>& tangent) {
-  passes::PipelineOptions options{.derivative = derivative, .optimize = enabled, .tangent = tangent};
+                                     bool repeated, bool enabled, const std::optional<passes::Tangent>& tangent,
+                                     passes::Shard* shard) {
+  passes::PipelineOptions options{.derivative = derivative, .optimize = enabled, .tangent = tangent, .shard = shard};
   if (repeated) {
     options.execute = [](const ir::Function& function, ir::Environment& environment) {
       return make_executable(function, 1)->instantiate()->run({}, environment);

@@ -17,7 +17,8 @@ std::unique_ptr<ir::Executable> make_executable(const ir::Function& function, do
 
 // The pipeline, with what depends on data alone run ahead if the code is to be `repeated`.
 std::unique_ptr<ir::Module> optimize(const ir::Module& lowered, const std::optional<passes::Derivative>& derivative,
-                                     bool repeated, bool enabled, const std::optional<passes::Tangent>& tangent = {});
+                                     bool repeated, bool enabled, const std::optional<passes::Tangent>& tangent = {},
+                                     passes::Shard* shard = nullptr);
 
 struct Failure {
   ir::Status status = ir::Status::Ok;

@@ -5,10 +5,12 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "device/cpu_program.hpp"
+#include "device/local_rank.hpp"
 #include "device/spread.hpp"
 #include "ir/analysis.hpp"
 #include "ir/interpreter.hpp"
 #include "model/mixed.hpp"
+#include "passes/shard.hpp"
 #include "stan/lower/float32_kernels.hpp"
 #include "stan/lower/specialized_program.hpp"
 
@@ -22,12 +24,15 @@ class CompiledGradient : public Gradient {
         point_size(point_size),
         request(request),
         options(options),
-        module(optimize(lowered.module(), passes::Derivative{{{0, 1}}, 2}, true, options.optimize)),
+        shard{request.shard, request.shards},
+        module(optimize(lowered.module(), passes::Derivative{{{0, 1}}, 2}, true, options.optimize, {},
+                        shard.count > 1 ? &shard : nullptr)),
         function(module->function(stan::lower::kEntry)) {
     if (request.precision == device::Precision::kMixed) stan::lower::add_float32_kernels(*module);
-    device::Choice choice = device::choose_device(function, request);
+    device::Choice choice = device::for_local_rank(device::choose_device(function, request), request);
     precision = choice.precision;
     notes = std::move(choice.notes);
+    notes.insert(notes.begin(), shard.notes.begin(), shard.notes.end());
     this->request.device = device = std::move(choice.device);
     reason = std::move(choice.reason);
     batched = device != "cpu";
@@ -62,6 +67,7 @@ class CompiledGradient : public Gradient {
   size_t point_size;
   DeviceRequest request;
   const Options& options;
+  passes::Shard shard;
   std::unique_ptr<ir::Module> module;
   const ir::Function& function;
   std::unique_ptr<ir::Executable> executable;

@@ -8,6 +8,7 @@
 #include "ir/text.hpp"
 #include "ir/verifier.hpp"
 #include "passes/rewriter.hpp"
+#include "passes/shard.hpp"
 
 namespace stanchion::passes {
 namespace {
@@ -30,7 +31,7 @@ class Pipeline {
       : source_(source), module_(module), options_(options) {}
 
   void finish(const std::string& name, const std::optional<Derivative>& derivative,
-              const std::optional<Tangent>& tangent = {}) {
+              const std::optional<Tangent>& tangent = {}, Shard* shard = nullptr) {
     if (module_.functions.contains(name)) return;
     ir::Function& function = module_.add_function(name);
     const bool is_jacobian = name.ends_with(ir::kJacobianSuffix);
@@ -54,7 +55,7 @@ class Pipeline {
     }
     if (is_likelihood) differentiate_likelihood(function, is_third);
     if (derivative && tangent) differentiate_twice(function, *derivative, *tangent);
-    optimize(function, tangent ? std::nullopt : derivative);
+    optimize(function, tangent ? std::nullopt : derivative, shard);
     ir::walk(*function.body, [&](const Node* node) {
       if (node->op != Op::Routine) return;
       const Derivative adjoint{{{0, ir::kGradientArgument}}, ir::kTargetArgument};
@@ -118,8 +119,22 @@ class Pipeline {
                            {{kLatentGradient1, kLatentGradient12}, {kParameterGradient1, kParameterGradient12}}});
   }
 
-  void optimize(ir::Function& function, const std::optional<Derivative>& derivative) const {
-    if (!options_.optimize) return derivative ? differentiate(function, *derivative) : void();
+  void split(ir::Function& function, int target_argument, Shard& shard) const {
+    for (int round = 0; round < kMaxRounds && options_.execute && tabulate_counters(function, options_.execute);
+         ++round)
+      clean_up(function, ir::Hoisting::Certain, "tabulating counters");
+    raise_loops(function);
+    keep_shard(function, target_argument, shard);
+    clean_up(function, ir::Hoisting::Certain, "sharding");
+    crop_buffers(function);
+    clean_up(function, ir::Hoisting::Certain, "cropping");
+  }
+
+  void optimize(ir::Function& function, const std::optional<Derivative>& derivative, Shard* shard = nullptr) const {
+    if (!options_.optimize) {
+      if (shard) keep_shard(function, derivative->target_argument, *shard);
+      return derivative ? differentiate(function, *derivative) : void();
+    }
     const auto hoisting = derivative ? ir::Hoisting::Certain : ir::Hoisting::Speculative;
     clean_up(function, hoisting, "the first clean-up");
     if (options_.execute && !function.result) {
@@ -132,6 +147,7 @@ class Pipeline {
       if (options_.execute && compress_rows(function, derivative->target_argument, options_.execute)) {
         clean_up(function, hoisting, "compressing rows");
       }
+      if (shard) split(function, derivative->target_argument, *shard);
       raise_loops(function);
       differentiate(function, *derivative);
       if (derivative->again) return;
@@ -161,7 +177,7 @@ std::unique_ptr<ir::Module> run_pipeline(const ir::Module& source, const std::st
   auto module = std::make_unique<ir::Module>();
   module->data = source.data;
   module->host = source.host;
-  Pipeline(source, *module, options).finish(entry, options.derivative, options.tangent);
+  Pipeline(source, *module, options).finish(entry, options.derivative, options.tangent, options.shard);
   return module;
 }
 

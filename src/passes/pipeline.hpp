@@ -9,6 +9,8 @@
 
 namespace stanchion::passes {
 
+struct Shard;
+
 struct PipelineOptions {
   std::optional<Derivative> derivative;
   // Runs what depends on data alone. Left empty for code that itself runs only once.
@@ -16,6 +18,7 @@ struct PipelineOptions {
   bool optimize = true;
   bool keep_messages = false;      // Of checks. They hold checks in place, and keep their operands alive.
   std::optional<Tangent> tangent;  // Forward mode over the derivative.
+  Shard* shard = nullptr;          // The part of the target that is kept. Needs a derivative, and no tangent.
 };
 
 // A module with the finished `entry` and what it calls.

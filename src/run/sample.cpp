@@ -41,9 +41,8 @@ std::unique_ptr<model::Gradient> compile(const LoadedModel& model, const SampleO
 
 Columns::Work rows_to_write(const SampleOptions& options, const model::Gradient* gradient) {
   const double iterations = options.chain.draws + (options.save_warmup ? 1.0 * options.chain.warmup : 0);
-  return {.gradient = gradient,
-          .draws = local_chains(options) * iterations / options.thin,
-          .strands = local_chains(options)};
+  // Of all chains, so that all ranks choose the same device for them.
+  return {.gradient = gradient, .draws = options.chains * iterations / options.thin, .strands = local_chains(options)};
 }
 
 class Fit {

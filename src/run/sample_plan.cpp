@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "device/local_rank.hpp"
 #include "run/fingerprint.hpp"
 #include "run/metric_file.hpp"
 #include "run/precision.hpp"
@@ -21,7 +22,8 @@ double gradient_nanoseconds(const model::Gradient& gradient) {
   constexpr double kOperationTime = 0.03;  // Of vector code: too low an estimate only makes the metric plainer.
   constexpr double kLaunchTime = 5000;
   constexpr double kGpuSpeedUp = 10;
-  return gradient.batched ? kLaunchTime + gradient.work * kOperationTime / kGpuSpeedUp : gradient.work * kOperationTime;
+  return gradient.device != "cpu" ? kLaunchTime + gradient.work * kOperationTime / kGpuSpeedUp
+                                  : gradient.work * kOperationTime;
 }
 
 }  // namespace
@@ -37,6 +39,7 @@ SamplePlan::SamplePlan(const SampleOptions& options, const LoadedModel& model, c
       precision(fixed_parameters ? device::Precision::kFloat64 : gradient->precision),
       shape(options.chain.adaptation.shape),
       draws_device_(draws.device),
+      shards_(gradient ? gradient->shards : 1),
       initial_values_(options.initial_values, options.chains, *model),
       adaptations_(std::max<size_t>(options.metrics.size(), 1), options.chain.adaptation) {
   for (int k = 0; options.only.empty() && k < options.chains; ++k) ids.push_back(options.first_id + k);
@@ -88,9 +91,10 @@ RunIdentity SamplePlan::identity() const {
       {"the data", hash(model.data_fingerprint())},
       {"the initial values", hash(initial_values_.fingerprint())},
       {"the metric files", hash(metric_fingerprint_)},
-      {"--device", device},
       {"--precision", name_of(precision)},
-      {"the device for generated quantities", draws_device_},
+      {"--device", device::kind_of(device)},
+      {"--shard", shards_ > 1 ? fmt::format("{} ranks", shards_) : "none"},
+      {"the device for generated quantities", device::kind_of(draws_device_)},
       {"--seed", text(options.seed)},
       {"--chains", text(options.chains)},
       {"--first-chain", text(options.first_id)},

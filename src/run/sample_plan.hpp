@@ -41,6 +41,7 @@ class SamplePlan {
   size_t index(int id, size_t size) const { return size == 1 ? 0 : id - options.first_id; }
 
   std::string draws_device_;
+  int shards_;
   InitialValues initial_values_;
   std::vector<inference::AdaptationOptions> adaptations_;
   uint64_t metric_fingerprint_ = 0;

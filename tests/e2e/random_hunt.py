@@ -19,6 +19,8 @@ MODES = {
     "opencl": ("opencl", {}),
     "cuda": ("cuda", {}),
 }
+# As "cpu/3": the sum of so many shards.
+MODES |= {f"{name}/{shards}": mode for name, mode in MODES.items() for shards in (2, 3, 7)}
 TOLERANCE = 1e-8
 OUT_OF_RANGE = "out of range"
 
@@ -50,8 +52,9 @@ def disagreement(stanchion, program, cases, mode):
     device, variables = MODES[mode]
     runner = Stanchion(stanchion.folder, stanchion.environment["STANCHION_CACHE_DIR"])
     runner.environment |= variables
+    shards = int(mode.partition("/")[2] or 1)
     try:
-        results = runner.log_prob(program.stan(), program.data, [point for point, _ in cases], device=device)["points"]
+        results = runner.sum_of_shards(program.stan(), program.data, [point for point, _ in cases], shards, device)
     except (AssertionError, subprocess.TimeoutExpired) as error:
         expected = cases[0][1] is OUT_OF_RANGE and OUT_OF_RANGE in str(error) and "internal error" not in str(error)
         return None if expected else f"failed: {error}"

@@ -28,3 +28,7 @@ def test_each_device_matches_python(stanchion, device):
 
 def test_private_sums_survive_pocls_vectoriser(stanchion):
     compare(stanchion, [3127], ["opencl"])
+
+
+def test_shards_add_up_to_pythons_answer(stanchion):
+    compare(stanchion, range(200, 215), ["cpu/3", "unoptimized/2"])

@@ -1,0 +1,10 @@
+# The only code that is linked against MPI. The program loads it when a launcher has started several ranks.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_library(stanchion_mpi MODULE component.cpp)
+  target_include_directories(stanchion_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(stanchion_mpi PRIVATE MPI::MPI_CXX)
+  set_target_properties(stanchion_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS stanchion_mpi LIBRARY DESTINATION lib COMPONENT runtime)
+endif()
