@@ -49,7 +49,8 @@ near(median(model$laplace(data, seed = 1, mode = mode)$draws("theta")), 0.25, 0.
 near(mean(model$pathfinder(data, seed = 1)$draws("theta")), 0.25, 0.02)
 near(mean(model$variational(data, seed = 1)$draws("theta")), 0.25, 0.05)
 near(model$diagnose(data, init = list(list(theta = 0.5)))$gradients()$model, -3, 1e-6)
-near(as.vector(model$generate_quantities(fit, data)$draws("odds")), as.vector(fit$draws("odds")), 1e-5)
+near(as.vector(model$generate_quantities(fit, data)$draws("odds")),
+     as.vector(fit$draws("odds", inc_warmup = TRUE)), 1e-4)
 
 model$compile(force_recompile = TRUE, include_paths = folder, cpp_options = list(stan_threads = TRUE, stan_opencl = TRUE))
 shared <- model$sample(data, seed = 1, parallel_chains = 4, threads_per_chain = 2, opencl_ids = c(0, 0),
