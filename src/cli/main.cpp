@@ -115,6 +115,13 @@ void add_tuning(CLI::App& command, SampleOptions& options) {
       "Run static HMC with trajectories of this length");
 }
 
+void add_keep(CLI::App& command, std::vector<std::string>& keep) {
+  command.add_option("--keep", keep, "Write only these variables")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 void add_output(CLI::App& command, SampleOptions& options) {
   CLI::Option* output =
       command.add_option("--output", options.folder.path, "The folder for chain_1.csv, ... (default: a new one)")
@@ -129,10 +136,7 @@ void add_output(CLI::App& command, SampleOptions& options) {
       "Seconds between checkpoints")
       ->default_str("30");
   command.add_flag("--save-warmup", options.save_warmup, "Write the warm-up iterations too");
-  command.add_option("--keep", options.keep, "Write only these variables")
-      ->type_name("A,B")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_keep(command, options.keep);
   add_choice(command, "--format", options.folder.binary, {"csv", "npy"}, "Text or binary draws");
 }
 
@@ -209,7 +213,9 @@ void add_start(CLI::App& command, run::Inputs& inputs, run::MethodOptions& optio
   add_processors(command, options.placement.device, options.threads);
 }
 
-void add_result(CLI::App& command, Files& options) {
+template <typename Options>
+void add_result(CLI::App& command, Options& options) {
+  add_keep(command, options.keep);
   command.add_option("--output", options.folder.path, "The folder for the result (default: a new one)")
       ->type_name("DIR");
   command.add_flag("--overwrite", options.folder.overwrite, "Replace the result that the folder already has");

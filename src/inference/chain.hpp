@@ -48,6 +48,8 @@ class Chain {
   const std::vector<double>& momentum() const { return momentum_; }  // At its end, if the options keep it.
   double step_size() const { return adaptation_->step_size(); }
   const Metric& metric() const { return adaptation_->metric(); }
+  // When warm-up has just ended.
+  std::optional<RidgeLead> ridge_lead() const { return runaway_.ridge_lead(transition().point); }
 
   // Saves the chain at any time after kInitialized, or restores that into a new chain with the same options. The
   // restored chain repeats the unfinished transition, and goes on exactly as the saved one would have.

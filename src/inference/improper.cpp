@@ -1,6 +1,8 @@
 #include "inference/improper.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -32,8 +34,26 @@ void RunawayWatch::observe(int64_t iteration, const Transition& transition) {
     const double spread = std::sqrt(points_.variance(i));
     const double pull = spread * std::sqrt(gradients_.variance(i));
     const bool far = spread > kWide || std::abs(points_.mean[i]) > kFar;
-    if (far && (pull < kLeastPull || pull > kWide)) fail(i);
+    // A ridge may be long and yet end, unless the chain has gone so far that rounding blurs its width.
+    const double reach = std::max(spread, std::abs(points_.mean[i])) * std::sqrt(gradients_.variance(i));
+    if (far && (pull < kLeastPull || (pull > kWide && reach > kEndlessRidge))) fail(i);
   }
+}
+
+std::optional<RidgeLead> RunawayWatch::ridge_lead(std::span<const double> point) const {
+  constexpr double kSuspectPull = 5;
+  if (points_.count < 2) return std::nullopt;
+  RidgeLead lead{{point.begin(), point.end()}};
+  lead.heading = difference(lead.position, points_.mean);
+  bool suspect = false;
+  for (size_t i = 0; i < point.size(); ++i) {
+    const double spread = std::sqrt(points_.variance(i));
+    const double pull = spread * std::sqrt(gradients_.variance(i));
+    if (spread == 0) return std::nullopt;
+    suspect |= pull > kSuspectPull;
+    lead.widths.push_back(spread / std::max(pull, 1.0));
+  }
+  return suspect ? std::optional(std::move(lead)) : std::nullopt;
 }
 
 void RunawayWatch::transfer(Archive& archive) {

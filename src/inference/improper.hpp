@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "inference/adaptation.hpp"
+#include "inference/ridge.hpp"
 
 namespace stanchion::inference {
 
@@ -20,6 +22,8 @@ class RunawayWatch {
 
   // Takes each warm-up transition, counted from 1. Throws Error.
   void observe(int64_t iteration, const Transition& transition);
+  // After the last warm-up transition: where to look for a ridge, if the chain has moved like one that is on it.
+  std::optional<RidgeLead> ridge_lead(std::span<const double> point) const;
   void transfer(Archive& archive);
 
  private:

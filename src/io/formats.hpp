@@ -6,6 +6,10 @@
 
 namespace stanchion::io {
 
+inline constexpr std::string_view kMissingValueAdvice =
+    "Stan has no missing values: leave those cases out, or make the values parameters";
+inline constexpr std::string_view kGivenTwice = "is given twice: keep only one";
+
 // An object of variables.
 Data parse_json(TextInput& input);
 

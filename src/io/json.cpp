@@ -1,9 +1,8 @@
 // Stan's JSON data format, read as a stream of events.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
-#include <cctype>
 #include <map>
 
 #include "base/error.hpp"
@@ -14,6 +13,7 @@ namespace stanchion::io {
 namespace {
 
 constexpr size_t kDeepestNesting = 200;  // RapidJSON recurses.
+constexpr size_t kLongestName = 1000;    // Each member repeats the names above it.
 
 // A variable or a tuple's member: lists nested to a fixed depth around numbers or tuples. One entry gathers a member's
 // values from every tuple in an array.
@@ -55,7 +55,12 @@ class JsonReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRe
     if (result.IsError()) {
       std::string_view reason = rapidjson::GetParseError_En(result.Code());
       reason.remove_suffix(reason.ends_with('.'));
-      fail(input_.at_end() ? "The file ends too soon" : reason);
+      if (input_.at_end()) fail("The file ends too soon");
+      // RapidJSON has taken the N for the start of NaN.
+      if (result.Code() == rapidjson::kParseErrorValueInvalid && input_.peek() == 'A') {
+        fail(fmt::format("NA is not a number. {}", kMissingValueAdvice));
+      }
+      fail(reason);
     }
     if (!input_.at_end()) fail("The file holds a zero byte");
     return root_;
@@ -68,15 +73,17 @@ class JsonReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRe
   static void Put(char /*byte*/) { PutBegin(); }
   static size_t PutEnd(char* /*begin*/) { return *PutBegin(); }
 
-  bool Null() { return refuse("holds null, not a number"); }
-  bool Bool(bool value) { return refuse(fmt::format("holds {}, not a number: write {:d}", value, value)); }
+  bool Null() { return refuse_element("null", kMissingValueAdvice); }
+  bool Bool(bool value) { return refuse_element(value ? "true" : "false", value ? "Write 1" : "Write 0"); }
   bool RawNumber(const char* text, unsigned size, bool /*copy*/) { return add(scan_number({text, size})); }
 
   bool String(const char* text, unsigned size, bool /*copy*/) {
-    const Number number = scan_number({text, size});
-    const bool is_special =
-        size > 0 && number.length == size && std::isalpha(static_cast<unsigned char>(text[size - 1]));
-    return is_special ? add(number) : refuse("holds a string, not a number");
+    const std::string_view string(text, size);
+    if (string == "NA") return refuse_element("\"NA\"", kMissingValueAdvice);
+    const Number number = scan_number(string);
+    if (size == 0 || number.length != size) return refuse_element("a string", "Number the categories from 1");
+    const bool is_special = string.find_first_of("0123456789") == std::string_view::npos;
+    return is_special ? add(number) : refuse_element("a string", "Write it without quotes");
   }
 
   bool StartArray() {
@@ -98,7 +105,11 @@ class JsonReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRe
     const int64_t size = entry.open.back();
     int64_t& expected = entry.dims[entry.open.size() - 1];
     if (expected < 0) expected = size;
-    if (size != expected) refuse(fmt::format("is ragged: this list has size {}, and earlier ones {}", size, expected));
+    if (size != expected)
+      refuse(
+          fmt::format("is ragged: this list has size {}, and earlier ones {}. Pad the lists to one size, or join them "
+                      "and give their sizes",
+                      size, expected));
     entry.open.pop_back();
     return true;
   }
@@ -116,9 +127,9 @@ class JsonReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRe
     Entry& tuple = *path_[path_.size() - 2];
     const std::string key(text, size);
     Entry& member = tuple.members[key];
-    member.name = tuple.name.empty() ? key : tuple.name + "." + key;
+    if (member.name.empty()) member.name = (tuple.name.empty() ? key : tuple.name + "." + key).substr(0, kLongestName);
     path_.back() = &member;
-    return ++member.appearances <= tuple.tuples || refuse("is given twice");
+    return ++member.appearances <= tuple.tuples || refuse(kGivenTwice);
   }
 
   bool EndObject(unsigned size) {
@@ -140,7 +151,7 @@ class JsonReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRe
   }
 
   void descend() {
-    if (++depth_ > kDeepestNesting) fail("Lists or objects are nested too deeply");
+    if (++depth_ > kDeepestNesting) fail(fmt::format("Lists or objects are nested more than {} deep", kDeepestNesting));
   }
 
   Entry& value_owner() {
@@ -153,6 +164,15 @@ class JsonReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRe
     Entry& entry = value_owner();
     if (entry.problem.empty()) entry.problem = input_.locate(fmt::format("'{}' {}", entry.name, reason));
     return true;
+  }
+
+  bool refuse_element(std::string_view found, std::string_view advice) {
+    const Entry& entry = value_owner();
+    if (!entry.problem.empty()) return true;
+    std::vector<int64_t> indices = entry.open;
+    if (!indices.empty()) ++indices.back();
+    const std::string place = indices.empty() ? "" : fmt::format(" at [{}]", fmt::join(indices, ", "));
+    return refuse(fmt::format("holds {}{}, not a number. {}", found, place, advice));
   }
 
   void add_element(Entry& entry, Entry::Kind kind) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <new>
 #include <span>
-#include <string>
 
 #include "base/system.hpp"
 
@@ -56,6 +56,15 @@ std::vector<T> arrange(const void* values, size_t size, std::span<const int64_t>
   return result;
 }
 
+// Zero or infinity. strtod would know, but it takes its decimal point from the locale.
+double beyond_range(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_first_of("eE"));
+  auto power = static_cast<double>(std::min(digits.find('.'), digits.size())) -
+               static_cast<double>(digits.find_first_of("123456789"));
+  if (digits.size() < text.size()) power += scan_number(text.substr(digits.size() + 1)).value;
+  return std::copysign(power > 0 ? std::numeric_limits<double>::infinity() : 0, text.starts_with('-') ? -1 : 1);
+}
+
 }  // namespace
 
 Number scan_number(std::string_view text) {
@@ -88,7 +97,7 @@ Number scan_number(std::string_view text) {
   const auto [rest, error] = std::from_chars(begin + plus, end, number.value);
   if (error == std::errc::invalid_argument) return {};
   // from_chars gives no value where the nearest double is zero or infinite.
-  if (error == std::errc::result_out_of_range) number.value = std::strtod(std::string(begin, rest).c_str(), nullptr);
+  if (error == std::errc::result_out_of_range) number.value = beyond_range({begin, rest});
   number.length = rest - begin;
   return number;
 }

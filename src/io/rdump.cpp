@@ -1,7 +1,7 @@
 // The part of R's dump format that holds numbers: scalars, c(...), a:b, integer(n) and structure(..., .Dim = ...).
 #include <fmt/core.h>
 
-#include <cctype>
+#include <cmath>
 #include <limits>
 
 #include "base/error.hpp"
@@ -11,7 +11,13 @@
 namespace stanchion::io {
 namespace {
 
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '_'; }
+constexpr double kMostImpliedNumbers = 1e8;  // A few bytes such as 1:2000000000 must not fill the memory.
+
+// R's names may have accents.
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
 bool is_quote(char c) { return c == '"' || c == '\'' || c == '`'; }
 
 class DumpReader {
@@ -22,11 +28,11 @@ class DumpReader {
     Data data;
     for (skip_space(); !input_.at_end(); skip_space()) {
       if (accept(";")) continue;
-      name_ = is_quote(input_.peek()) ? quoted() : word();
+      name_ = name();
       if (name_.empty()) fail("expected a variable's name");
       if (!accept("<-") && !accept("=")) fail(fmt::format("expected <- after '{}'", name_));
       problem_.clear();
-      if (data.contains(name_)) refuse("is given twice");
+      if (data.contains(name_)) refuse(kGivenTwice);
       Array array = value();
       data[name_] = problem_.empty() ? std::move(array) : Array{.problem = problem_};
     }
@@ -46,7 +52,7 @@ class DumpReader {
     for (bool comment = false; !input_.at_end(); input_.take()) {
       const char c = input_.peek();
       comment = c == '#' || (comment && c != '\n');
-      if (!comment && !std::isspace(static_cast<unsigned char>(c))) return;
+      if (!comment && c != ' ' && (c < '\t' || c > '\r')) return;
     }
   }
 
@@ -76,11 +82,15 @@ class DumpReader {
     return text;
   }
 
+  std::string name() { return is_quote(input_.peek()) ? quoted() : word(); }
+
   std::string quoted() {
     const char quote = input_.take();
     std::string text;
-    for (char c = input_.take(); c != quote; c = input_.take()) {
+    for (;;) {
       if (input_.at_end()) fail("a string is not closed");
+      const char c = input_.take();
+      if (c == quote) break;
       text += c == '\\' ? input_.take() : c;
     }
     return text;
@@ -115,9 +125,30 @@ class DumpReader {
       input_.skip(end);
       return number;
     }
-    refuse(text.starts_with("NA") ? "holds NA, not a number" : "holds something other than numbers");
+    if (text.starts_with("NA")) refuse(fmt::format("holds NA, not a number. {}", kMissingValueAdvice));
+    if (text.starts_with("TRUE") || text.starts_with("FALSE")) refuse("holds TRUE or FALSE. Write 1 or 0");
+    refuse("holds something other than numbers");
     skip_expression();
     return {};
+  }
+
+  // Passes over the "a =" of c(a = 1), which named vectors have.
+  void skip_label() {
+    constexpr size_t kLongestLabel = 256;
+    skip_space();
+    const std::string_view text = input_.ahead(kLongestLabel).substr(0, kLongestLabel);
+    size_t end = 0;
+    while (end < text.size() && is_word_character(text[end])) ++end;
+    if (end == 0 && !text.empty() && is_quote(text[0])) end = text.find(text[0], 1) + 1;
+    end = text.find_first_not_of(' ', end);
+    if (end != std::string_view::npos && text[end] == '=') input_.skip(end + 1);
+  }
+
+  void imply(double count) {
+    if (!problem_.empty() || (implied_ += count) <= kMostImpliedNumbers) return;
+    implied_ -= count;
+    refuse(fmt::format("has ranges or zeros that bring the file past {:.0f} such numbers. Write them out",
+                       kMostImpliedNumbers));
   }
 
   // A number or a range. Says whether it was a range.
@@ -129,6 +160,7 @@ class DumpReader {
     }
     const Number last = number();
     if (!first.is_int || !last.is_int) refuse("has a range whose ends are not whole numbers");
+    imply(std::abs(last.value - first.value) + 1);
     const double step = first.value <= last.value ? 1 : -1;
     for (Number at = first; problem_.empty() && at.value != last.value + step; at.value += step) numbers.push(at);
     return true;
@@ -140,12 +172,14 @@ class DumpReader {
     if (integers || accept_call("double") || accept_call("numeric")) {
       const Number size = number();
       if (!size.is_int || size.value < 0) refuse("has a length that is not a count");
+      imply(size.value);
       while (problem_.empty() && static_cast<double>(numbers.size()) < size.value) numbers.push({0, integers});
       expect(")");
     } else if (!accept_call("c")) {
       if (!add_element(numbers)) return {};
     } else if (!accept(")")) {
       do {
+        skip_label();
         add_element(numbers);
       } while (accept(","));
       expect(")");
@@ -171,7 +205,7 @@ class DumpReader {
     std::vector<int64_t> dims = add_sequence(numbers);
     while (has_attributes && accept(",")) {
       skip_space();
-      const std::string attribute = word();
+      const std::string attribute = name();
       expect("=");
       if (attribute == ".Dim" || attribute == "dim") {
         dims = dimensions(numbers.size());
@@ -186,6 +220,7 @@ class DumpReader {
   TextInput& input_;
   std::string name_;
   std::string problem_;
+  double implied_ = 0;
 };
 
 }  // namespace

@@ -9,74 +9,10 @@
 #include <optional>
 #include <utility>
 
-#include "base/error.hpp"
-#include "io/numbers.hpp"
-#include "io/text_input.hpp"
-
 namespace stanchion::io {
 namespace {
 
 constexpr size_t kFlushSize = size_t{1} << 16;
-
-std::string_view trim(std::string_view text) {
-  const size_t begin = text.find_first_not_of(" \t\r");
-  if (begin == std::string_view::npos) return {};
-  return text.substr(begin, text.find_last_not_of(" \t\r") + 1 - begin);
-}
-
-// Leaves the line unread, so that an error in it has the right place.
-std::optional<std::string_view> peek_line(TextInput& input) {
-  for (size_t searched = 0;;) {
-    const std::string_view text = input.ahead(searched + 1);
-    if (text.size() <= searched) return std::nullopt;
-    const size_t end = text.find('\n', searched);
-    if (end != std::string_view::npos) return text.substr(0, end);
-    searched = text.size();
-  }
-}
-
-void read_setting(std::string_view comment, CsvTable& table) {
-  const size_t equals = comment.find('=');
-  if (equals == std::string_view::npos) return;
-  const std::string_view value = comment.substr(equals + 1);
-  table.settings[std::string(trim(comment.substr(0, equals)))] = trim(value.substr(0, value.find("(Default)")));
-}
-
-// Other tools quote names, and spell CmdStan's a.1.2 as a[1,2].
-std::vector<std::string> read_names(std::string_view line) {
-  std::vector<std::string> names(1);
-  bool in_brackets = false;
-  bool in_quotes = false;
-  for (const char c : line) {
-    if (c == '"') {
-      in_quotes = !in_quotes;
-    } else if (c == '[' || c == ']') {
-      in_brackets = c == '[';
-      if (in_brackets) names.back() += '.';
-    } else if (c == ',' && !in_brackets && !in_quotes) {
-      names.emplace_back();
-    } else if (c != ' ' || (in_quotes && !in_brackets)) {
-      names.back() += c == ',' ? '.' : c;
-    }
-  }
-  return names;
-}
-
-void read_row(std::string_view line, TextInput& input, CsvTable& table) {
-  size_t at = 0;
-  for (size_t column = 0; column < table.width; ++column) {
-    while (at < line.size() && line[at] == ' ') ++at;  // CmdStan's Pathfinder writes ", ".
-    const Number number = scan_number(line.substr(std::min(at, line.size())));
-    const size_t end = at + number.length;
-    const bool is_last = column + 1 == table.names.size();
-    if (number.length == 0 || (is_last ? end != line.size() : end == line.size() || line[end] != ',')) {
-      input.skip(std::min(end, line.size()));
-      throw Error(input.locate(fmt::format("expected a row of {} numbers", table.names.size())));
-    }
-    table.values.push_back(number.value);
-    at = end + 1;
-  }
-}
 
 }  // namespace
 
@@ -142,25 +78,6 @@ void CsvWriter::flush() { file_.write(std::exchange(pending_, {})); }
 void CsvWriter::close() {
   flush();
   file_.close();
-}
-
-CsvTable read_csv(const std::filesystem::path& path, size_t max_columns) {
-  TextInput input(path);
-  CsvTable table;
-  while (const auto whole_line = peek_line(input)) {
-    const std::string_view line = trim(*whole_line);
-    if (line.starts_with('#')) {
-      if (table.names.empty()) read_setting(line.substr(1), table);
-    } else if (!line.empty() && !table.names.empty()) {
-      read_row(line, input, table);
-    } else if (!line.empty()) {
-      table.names = read_names(line);
-      table.width = std::min(table.names.size(), max_columns);
-    }
-    input.skip(whole_line->size() + 1);
-  }
-  if (table.names.empty()) throw Error(fmt::format("'{}' has no line of column names", path.string()));
-  return table;
 }
 
 }  // namespace stanchion::io

@@ -52,7 +52,8 @@ struct CsvTable {
   size_t rows() const { return values.size() / width; }
 };
 
-// Reads the first `max_columns` columns. A last row without its line end was cut short, and is left out.
+// Reads the first `max_columns` columns. In a file from a sampler or from Stanchion, a last row without its line end
+// was cut short, and is left out.
 CsvTable read_csv(const std::filesystem::path& path, size_t max_columns);
 
 }  // namespace stanchion::io

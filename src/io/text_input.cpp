@@ -4,19 +4,30 @@
 
 #include <cstring>
 
+#include "base/error.hpp"
+
 namespace stanchion::io {
 
 TextInput::TextInput(const std::filesystem::path& path)
     : name_(path.string()), file_(std::in_place, path, File::Mode::kRead), buffer_(size_t{1} << 16) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (ahead(kByteOrderMark.size()).starts_with(kByteOrderMark)) {
-    skip(kByteOrderMark.size());
-    line_offset_ = offset();
-  }
+  read_byte_order_mark();
 }
 
 TextInput::TextInput(std::string name, std::string_view text)
-    : name_(std::move(name)), buffer_(text.begin(), text.end()), end_(text.size()) {}
+    : name_(std::move(name)), buffer_(text.begin(), text.end()), end_(text.size()) {
+  read_byte_order_mark();
+}
+
+void TextInput::read_byte_order_mark() {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  const std::string_view start = ahead(kMark.size());
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    throw Error(fmt::format("{} is encoded as UTF-16; save it as UTF-8", name_));
+  }
+  if (!start.starts_with(kMark)) return;
+  skip(kMark.size());
+  line_offset_ = offset();
+}
 
 std::string TextInput::locate(std::string_view message) {
   count_lines();

@@ -35,6 +35,7 @@ class TextInput {
   std::string locate(std::string_view message);
 
  private:
+  void read_byte_order_mark();
   void refill(size_t size);
   void count_lines();
 

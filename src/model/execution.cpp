@@ -65,7 +65,11 @@ Failure Lowered::find_failure(std::span<void* const> arguments, Random* random) 
   });
   ir::Environment environment{.random = random, .receive = [](std::span<const ir::Operand>) {}};
   const ir::Status status = interpreter_->instantiate()->run(arguments, environment);
-  return {status, std::move(environment.message), environment.span};
+  const std::string& message = environment.message;
+  const bool counts_from_zero = message.starts_with("index 0 is out of range") ||
+                                message.find("] is 0, but must be greater than or equal to 1 (") != std::string::npos;
+  return {status, message + (counts_from_zero ? ". Stan counts from 1: add 1 to indices that count from 0" : ""),
+          environment.span};
 }
 
 void report(const Failure& failure, const ir::Environment& environment) {

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "inference/pathfinder.hpp"
 #include "inference/psis.hpp"
@@ -30,9 +31,8 @@ struct Drawn {
 };
 
 // Without a density, theirs are left NaN.
-void draw_from(const Gaussian& gaussian, const Density* density, size_t count, Random& random,
-               std::vector<Drawn>& draws) {
-  const size_t first = draws.size();
+std::vector<Drawn> draw_from(const Gaussian& gaussian, const Density* density, size_t count, Random& random) {
+  std::vector<Drawn> draws;
   const auto next = [&](size_t /*k*/) {
     const Random before = random;
     auto [position, log_kernel] = gaussian.draw(random);
@@ -41,10 +41,11 @@ void draw_from(const Gaussian& gaussian, const Density* density, size_t count, R
   };
   if (density) {
     inference::evaluate_each(*density, count, next,
-                             [&](size_t k, const Point& point) { draws[first + k].log_density = point.log_density; });
+                             [&](size_t k, const Point& point) { draws[k].log_density = point.log_density; });
   } else {
     for (size_t k = 0; k < count; ++k) next(k);
   }
+  return draws;
 }
 
 inference::Vector position_of(const Gaussian& gaussian, Drawn drawn) { return gaussian.draw(drawn.random).position; }
@@ -96,21 +97,23 @@ void write_draws(const Target& target, int id, size_t count, const std::function
 void write_and_judge(Target& target, Output& output, const TableInfo& info, const Gaussian& gaussian,
                      const Density* density, size_t count, Approximation& result) {
   Random random = method_stream(target.options.seed, info.id + 1);
-  std::vector<Drawn> draws;
+  std::vector<Drawn> batch;
+  std::vector<double> log_ratios;
   target.write(output, info, [&](RowWriter& rows) {
     if (info.kind == Kind::kVariational) rows.write(std::array{0.0, 0.0, 0.0}, gaussian.mean);
     write_draws(target, info.id, count, [&](size_t k) {
-      if (k == draws.size()) draw_from(gaussian, density, std::min<size_t>(kPointsInABatch, count - k), random, draws);
-      const std::array statistics = {0.0, draws[k].log_density, draws[k].log_kernel};
-      rows.write(std::span(statistics).last(info.statistics), position_of(gaussian, draws[k]));
+      if (k % kPointsInABatch == 0) {
+        batch = draw_from(gaussian, density, std::min<size_t>(kPointsInABatch, count - k), random);
+        append_log_ratios(gaussian, batch, log_ratios);
+      }
+      const Drawn& drawn = batch[k % kPointsInABatch];
+      const std::array statistics = {0.0, drawn.log_density, drawn.log_kernel};
+      rows.write(std::span(statistics).last(info.statistics), position_of(gaussian, drawn));
     });
     return Ending{target.stopwatch.seconds()};
   });
   target.report_rejections();
-  if (!density || count == 0) return;
-  std::vector<double> log_ratios;
-  append_log_ratios(gaussian, draws, log_ratios);
-  weigh(std::move(log_ratios), target.observer, result);
+  if (density && count > 0) weigh(std::move(log_ratios), target.observer, result);
 }
 
 Gaussian gaussian_at(const Point& mode, const Target& target, Target::Probe& probe) {
@@ -158,8 +161,8 @@ void follow(Path& path, const PathfinderOptions& options, Target::Probe& probe, 
   };
   path.result = inference::follow_path(probe.density, start, options.optimizer, options.elbo_draws, random, visit);
   if (path.result) {
-    draw_from(path.result->gaussian, options.calculate_lp ? &probe.density : nullptr, options.path_draws, random,
-              path.draws);
+    path.draws =
+        draw_from(path.result->gaussian, options.calculate_lp ? &probe.density : nullptr, options.path_draws, random);
   }
   observer.advance(path.id, options.optimizer.iterations, 0);
   path.seconds = stopwatch.seconds();
@@ -227,7 +230,7 @@ Approximation laplace(const LoadedModel& model, const LaplaceOptions& options, O
     start.init_radius = 0;
   }
   const double batches = kGradientsInASearch + options.draws / double{kPointsInABatch};
-  Target target(model, start, {{.jacobian = options.jacobian}, kPointsInABatch, batches, 1, 1.0 * options.draws},
+  Target target(model, start, {{.jacobian = options.jacobian}, kPointsInABatch, batches, 1, 1.0 * options.draws, true},
                 observer);
   Target::Probe probe(target);
   Random random = method_stream(options.seed, options.first_id);
@@ -244,6 +247,7 @@ Approximation laplace(const LoadedModel& model, const LaplaceOptions& options, O
 Approximation pathfinder(const LoadedModel& model, const PathfinderOptions& options, Output& output,
                          Observer& observer) {
   validate(options);
+  require_memory(1.0 * options.paths * options.path_draws * sizeof(Drawn), "the draws of all the paths");
   const double batches = options.paths * (kGradientsInASearch + options.path_draws / double{kPointsInABatch});
   Target target(model, options, {{.constants = true}, kPointsInABatch, batches, options.paths, 1.0 * options.draws},
                 observer);
@@ -282,7 +286,8 @@ Approximation pathfinder(const LoadedModel& model, const PathfinderOptions& opti
 Approximation variational(const LoadedModel& model, const VariationalOptions& options, Output& output,
                           Observer& observer) {
   validate(options);
-  Target target(model, options, {{.constants = true}, kPointsInABatch, 2000, 1, options.draws + 1.0}, observer);
+  Target target(model, options,
+                {{.constants = true}, kPointsInABatch, 2000, 1, options.draws + 1.0, options.advi.full_rank}, observer);
   Target::Probe probe(target);
   const auto [gaussian, eta, elbo, iterations, converged] = fit(options, probe, observer);
   observer.message(Topic::kResult,

@@ -21,6 +21,17 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+// Its last line is a comment, so that a whole file can be told from one that was cut short.
+class ResultFile : public CsvFile {
+ public:
+  using CsvFile::CsvFile;
+
+ private:
+  void write_ending(const Ending& ending) override {
+    text().comment(ending.note.empty() ? "End of the draws" : ending.note);
+  }
+};
+
 }  // namespace
 
 Folder::Folder(FolderOptions options, std::string name, Observer& observer)
@@ -180,8 +191,8 @@ std::unique_ptr<Table> ResultFolder::open(const TableInfo& info) {
   const std::string init =
       options_.initial_values.empty() ? fmt::to_string(options_.init_radius) : options_.initial_values.front().file;
   observer_.message(Topic::kSetup, "Writing " + file.string());
-  return std::make_unique<CsvFile>(file, info,
-                                   CsvFile::Layout{csv_header(info, settings_(info), init, options_.seed, file)});
+  return std::make_unique<ResultFile>(file, info,
+                                      CsvFile::Layout{csv_header(info, settings_(info), init, options_.seed, file)});
 }
 
 GeneratedFolder::GeneratedFolder(FolderOptions folder, const GenerateOptions& options, std::vector<fs::path> sources,
@@ -206,7 +217,7 @@ void GeneratedFolder::begin(const LoadedModel& model) {
 std::unique_ptr<Table> GeneratedFolder::open(const TableInfo& info) {
   const fs::path file = chain_path(path(), info.id);
   const std::vector<std::string> method = generate_settings(sources_[info.id - options_.first_id].string());
-  return std::make_unique<CsvFile>(file, info, CsvFile::Layout{csv_header(info, method, "2", options_.seed, file)});
+  return std::make_unique<ResultFile>(file, info, CsvFile::Layout{csv_header(info, method, "2", options_.seed, file)});
 }
 
 }  // namespace stanchion::run

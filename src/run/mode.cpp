@@ -59,7 +59,7 @@ inference::Optimum find_mode(Target& target, Target::Probe& probe, const inferen
     rows.write(std::array{optimum.point.log_density, static_cast<double>(optimum.termination)}, optimum.point.position);
     return Ending{.seconds = target.stopwatch.seconds(), .note = outcome};
   });
-  if (optimum.termination == Termination::kRunning) throw Interrupted();
+  if (optimum.termination == Termination::kRunning) throw Interrupted("interrupted. The last point is kept");
   if (optimum.termination == Termination::kIterationLimit) {
     observer.message(Topic::kWarning,
                      "Warning: this may not be the mode. Allow more iterations, or rescale the parameters.");
@@ -78,8 +78,12 @@ inference::Optimum optimize(const LoadedModel& model, const OptimizeOptions& opt
                             Observer& observer) {
   validate(options);
   const int batch = options.optimizer.algorithm == Algorithm::kNewton ? kPointsInABatch : 1;
-  const Target::Work work{
-      {.jacobian = options.jacobian}, batch, kGradientsInASearch, 1, options.save_iterations ? kGradientsInASearch : 1};
+  const Target::Work work{{.jacobian = options.jacobian},
+                          batch,
+                          kGradientsInASearch,
+                          1,
+                          options.save_iterations ? kGradientsInASearch : 1,
+                          options.optimizer.algorithm != Algorithm::kLbfgs};
   Target target(model, options, work, observer);
   Target::Probe probe(target);
   inference::Optimum optimum = find_mode(target, probe, options.optimizer, options.save_iterations, output);

@@ -106,6 +106,10 @@ void fill_table(Columns& columns, Output& output, const TableInfo& info, uint64_
   try {
     ending = fill(rows);
     rows.drain();
+  } catch (const Interrupted&) {
+    rows.drain();
+    table->flush();
+    throw Interrupted("interrupted. The draws so far are kept");
   } catch (const Error&) {
     table->flush();
     throw;

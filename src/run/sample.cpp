@@ -8,6 +8,7 @@
 
 #include "base/parallel.hpp"
 #include "run/chain_run.hpp"
+#include "run/density.hpp"
 #include "run/validate.hpp"
 
 namespace stanchion::run {
@@ -143,7 +144,7 @@ class Fit {
           while (!chain->finished() && !stopping()) chain->stay();
         }
       } else {
-        drive(active, worker, [&](ChainRun& chain, const auto& evaluation) { return step(chain, evaluation); });
+        drive(active, worker, [&](ChainRun& chain, const auto& evaluation) { return step(chain, evaluation, worker); });
       }
     } catch (const Error&) {
       for (ChainRun* chain : active) chain->flush();
@@ -155,12 +156,29 @@ class Fit {
   }
 
   // False once the chain is done.
-  bool step(ChainRun& chain, const model::Evaluation& evaluation) {
+  bool step(ChainRun& chain, const model::Evaluation& evaluation, Worker& worker) {
     if (evaluation.rejected) note_rejection(chain);
-    if (chain.sampler().advance(evaluation.log_density) == Event::kTransition) chain.record();
+    if (chain.sampler().advance(evaluation.log_density) == Event::kTransition) {
+      if (chain.sampler().iterations() == plan_.warmup) look_for_ridge(chain, worker);
+      chain.record();
+    }
     if (!chain.sampler().done()) return true;
     chain.finish();
     return false;
+  }
+
+  // A diagonal metric lets a chain only creep along a ridge, so its draws cannot show that there is no end.
+  void look_for_ridge(ChainRun& chain, Worker& worker) const {
+    const std::optional<inference::RidgeLead> lead = chain.sampler().ridge_lead();
+    if (!lead) return;
+    const auto density = [&](std::span<inference::Point> points) {
+      points.front().log_density = -std::numeric_limits<double>::infinity();  // Which ends the search.
+      try {
+        if (!stopping()) evaluate_points(*worker.evaluator, points);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the program need not work where no chain would go.
+      }
+    };
+    inference::follow_ridge(density, *lead);
   }
 
   void note_rejection(ChainRun& chain) {

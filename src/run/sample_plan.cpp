@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/memory.hpp"
 #include "run/fingerprint.hpp"
 #include "run/metric_file.hpp"
+#include "run/summary.hpp"
 
 namespace stanchion::run {
 namespace {
@@ -21,6 +23,15 @@ double gradient_nanoseconds(const model::Gradient& gradient) {
   constexpr double kLaunchTime = 5000;
   constexpr double kGpuSpeedUp = 10;
   return gradient.batched ? kLaunchTime + gradient.work * kOperationTime / kGpuSpeedUp : gradient.work * kOperationTime;
+}
+
+// Only what is certain: the points of the deepest tree, and a dense metric with its copy and its evidence.
+void require_sampler_memory(const SamplePlan& plan) {
+  const auto size = static_cast<double>(plan.model->unconstrained_size());
+  const double vectors = 4 * (2.0 * plan.options.chain.max_depth + 7) + (plan.shape == Shape::kDense ? 3 * size : 0);
+  require_memory(static_cast<double>(plan.ids.size()) * vectors * size * sizeof(double),
+                 fmt::format("{} of {} parameters{}", counted(plan.ids.size(), "chain"), size,
+                             plan.shape == Shape::kDense ? " with a dense metric" : ""));
 }
 
 }  // namespace
@@ -38,6 +49,7 @@ SamplePlan::SamplePlan(const SampleOptions& options, const LoadedModel& model, c
       initial_values_(options.initial_values, options.chains, *model),
       adaptations_(std::max<size_t>(options.metrics.size(), 1), options.chain.adaptation) {
   for (int k = 0; options.only.empty() && k < options.chains; ++k) ids.push_back(options.first_id + k);
+  require_sampler_memory(*this);
   if (fixed_parameters) return;
   for (size_t i = 0; i < options.metrics.size(); ++i) {
     const Values& metric = options.metrics[i];

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
+
+#include "base/memory.hpp"
+#include "run/density.hpp"
 
 namespace stanchion::run {
 namespace {
 
 constexpr int kMostInitialAttempts = 100;
+constexpr std::string_view kNoResult = "interrupted before there was a result";
 
 }  // namespace
 
@@ -19,6 +22,8 @@ Target::Target(const LoadedModel& model, const MethodOptions& options, const Wor
   if (model->unconstrained_size() == 0) {
     throw Error("the program has no parameters. Sample from it to run its generated quantities");
   }
+  const auto size = static_cast<double>(model->unconstrained_size());
+  if (work.dense) require_memory(size * size * sizeof(double), fmt::format("a dense matrix for {} parameters", size));
   gradient = model.gradient(options.request(work.batch, work.batches, work.starts), work.terms);
   observer.message(Topic::kSetup, describe_device(*gradient));
   if (work.rows > 0)
@@ -34,21 +39,12 @@ Target::Probe::Probe(const Target& target)
       evaluator_(target.gradient->evaluator()) {}
 
 void Target::Probe::evaluate(std::span<inference::Point> points) {
-  std::vector<model::Evaluation> batch;
-  for (inference::Point& point : points) {
-    point.gradient.resize(point.position.size());
-    batch.push_back({point.position.data(), point.gradient.data()});
-  }
   const size_t stride = target_.gradient->batched ? kPointsInABatch : 1;
-  for (size_t first = 0; first < batch.size(); first += stride) {
-    if (target_.observer.cancelled()) throw Interrupted();
-    evaluator_->evaluate(std::span(batch).subspan(first, std::min(stride, batch.size() - first)));
+  for (size_t first = 0; first < points.size(); first += stride) {
+    if (target_.observer.cancelled()) throw Interrupted(kNoResult);
+    evaluate_points(*evaluator_, points.subspan(first, std::min(stride, points.size() - first)));
   }
-  for (size_t k = 0; k < batch.size(); ++k) {
-    const bool unusable = batch[k].rejected || std::isnan(batch[k].log_density);
-    points[k].log_density = unusable ? -std::numeric_limits<double>::infinity() : batch[k].log_density;
-  }
-  evaluations += std::ssize(batch);
+  evaluations += std::ssize(points);
 }
 
 inference::Point Target::Probe::initial_point(int id, Random& random) {
@@ -59,7 +55,7 @@ inference::Point Target::Probe::initial_point(int id, Random& random) {
   model::Evaluation evaluation;
   int attempts = 0;
   for (; attempts < kMostInitialAttempts; ++attempts) {
-    if (target_.observer.cancelled()) throw Interrupted();
+    if (target_.observer.cancelled()) throw Interrupted(kNoResult);
     inference::Vector position(model->unconstrained_size());
     for (double& x : position) x = std::lerp(-options.init_radius, options.init_radius, random.uniform());
     if (const io::Data* values = target_.initial_values_.find(id - options.first_id))

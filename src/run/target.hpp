@@ -22,6 +22,7 @@ class Target {
     double batches = 1;  // A guess, for weighing a device's start-up.
     int starts = 1;      // Independent runs, which may take a thread each.
     double rows = 0;     // To write, roughly.
+    bool dense = false;  // The method keeps a square matrix.
   };
 
   Target(const LoadedModel& model, const MethodOptions& options, const Work& work, Observer& observer);

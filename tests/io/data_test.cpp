@@ -131,7 +131,7 @@ TEST(Json, LocatesSyntaxErrors) {
   expect_in(error_of(json, ""), "ends too soon");
   expect_in(error_of(json, "[1]"), "must hold one object");
   expect_in(error_of(json, "{} {}"), "invalid JSON");
-  expect_in(error_of(json, "{\"y\": " + std::string(100'000, '[')), "nested too deeply");
+  expect_in(error_of(json, "{\"y\": " + std::string(100'000, '[')), "nested more than 200 deep");
 }
 
 TEST(Json, ReadsRows) {

@@ -37,9 +37,10 @@ TEST(StanCsv, ReadsBackLongRowsExactly) {
 
 TEST(StanCsv, ReadsSettingsAndLeavesOutATornRow) {
   const ScratchFolder folder;
-  const auto path = folder.write("a.csv", "#   thin = 1 (Default)\r\na,b,c\r\n1,2,3\r\n# Step size = 1\n4,5,6\n7,8,9");
+  const auto path = folder.write(
+      "a.csv", "# method = sample\n#   thin = 1 (Default)\r\na,b,c\r\n1,2,3\r\n# Step size = 1\n4,5,6\n7,8,9");
   const CsvTable table = read_csv(path, 2);
-  EXPECT_EQ(table.settings, (std::map<std::string, std::string>{{"thin", "1"}}));
+  EXPECT_EQ(table.settings, (std::map<std::string, std::string>{{"method", "sample"}, {"thin", "1"}}));
   EXPECT_EQ(table.names, (Names{"a", "b", "c"}));
   EXPECT_EQ(table.values, (Reals{1, 2, 4, 5}));
 }

@@ -111,6 +111,20 @@ void unconstrain(Lowering& lowering, const SizedType& declared, const Value& val
   transform_pieces(lowering, transform, transform.name + "_unconstrain", value, free);
 }
 
+Value unround(Lowering& lowering, const SizedType& declared, Value value) {
+  for (size_t k = 0; k < value.members.size(); ++k) {
+    value.members[k] = unround(lowering, declared.members[k], value.members[k]);
+  }
+  // Rounding leaves these symmetric or triangular.
+  const bool unharmed = declared.constraint == Constraint::CovMatrix || declared.constraint == Constraint::CorrMatrix ||
+                        declared.constraint == Constraint::CholeskyFactorCov;
+  if (unharmed || (!declared.lower && !declared.upper && declared.constraint == Constraint::None)) return value;
+  const Transform transform = transform_of(lowering, declared, value);
+  const Value result = allocate_like(lowering.b, value);
+  transform_pieces(lowering, transform, transform.name + "_unround__", value, result);
+  return settle(lowering.b, result);
+}
+
 void check_constraints(Lowering& lowering, const SizedType& declared, const Value& value, const std::string& name) {
   ir::Builder& b = lowering.b;
   for (size_t k = 0; k < value.members.size(); ++k) {

@@ -11,4 +11,7 @@ Value constrain(Lowering& lowering, const SizedType& declared, const Layout& lay
 void unconstrain(Lowering& lowering, const SizedType& declared, const Value& value, const Value& free);
 void check_constraints(Lowering& lowering, const SizedType& declared, const Value& value, const std::string& name);
 
+// Brings a value that rounding has taken just outside its constraint back in.
+Value unround(Lowering& lowering, const SizedType& declared, Value value);
+
 }  // namespace stanchion::stan::lower

@@ -12,5 +12,7 @@ Constant read_variable(io::Data& values, const std::string& name, const Layout& 
                        std::string_view source, ir::Module& module);
 
 bool mentions(const io::Data& values, const std::string& name);
+// An entry whose name differs from this one only in case.
+std::optional<std::string> in_other_case(const io::Data& values, std::string_view name);
 
 }  // namespace stanchion::stan::lower

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/memory.hpp"
 #include "ir/analysis.hpp"
 #include "ir/exported.hpp"
 #include "stan/lower/constraints.hpp"
@@ -146,6 +147,8 @@ struct SpecializedProgram::State {
         if (output.column + output.layout.size() > kMaxNumbers) {
           throw Limitation(declaration->span, "more than " + std::to_string(kMaxNumbers) + " numbers in a draw");
         }
+        require_memory(static_cast<double>(output.column + output.layout.size()) * 2 * sizeof(std::string),
+                       "the names of a draw's columns", declaration->span);
         if (block == BlockKind::Parameters) {
           output.free = free_layout(*declaration->declared, output.layout, declaration->name, declaration->span);
           unconstrained_size += output.free.size();
@@ -169,12 +172,22 @@ struct SpecializedProgram::State {
                   constrain(lowering, *parameter.declaration->declared, parameter.layout, free));
   }
 
-  void read_parameter_columns(Lowering& lowering) const {
+  // A misspelt initial value would otherwise be ignored, as values may be left out.
+  void refuse_other_case(const io::Data& values, const Stmt& parameter) const {
+    const std::optional<std::string> other = in_other_case(values, parameter.name);
+    if (!other || constants.contains(*other)) return;
+    if (std::ranges::any_of(outputs, [&](const Output& output) { return output.declaration->name == *other; })) return;
+    throw Error(parameter.span,
+                "the initial values have " + *other + " for " + parameter.name + ", but case matters: rename it");
+  }
+
+  void read_parameter_columns(Lowering& lowering, bool rounded) const {
     for (const Output& parameter : outputs) {
       if (parameter.block != BlockKind::Parameters) break;
       const std::string& name = parameter.declaration->name;
-      lowering.bind(
-          name, settle(lowering.b, flat_view(lowering.b, parameter.layout, Order::Draw, 0, parameter.column, name)));
+      const Value given =
+          settle(lowering.b, flat_view(lowering.b, parameter.layout, Order::Draw, 0, parameter.column, name));
+      lowering.bind(name, rounded ? unround(lowering, *parameter.declaration->declared, given) : given);
       check_variable(lowering, *parameter.declaration);
     }
   }
@@ -248,7 +261,7 @@ std::unique_ptr<ir::Module> SpecializedProgram::draw(bool from_columns, BlockKin
          {BlockKind::Parameters, BlockKind::TransformedParameters, BlockKind::GeneratedQuantities}) {
       if (block > last) break;
       if (from_columns && block == BlockKind::Parameters) {
-        state_->read_parameter_columns(lowering);
+        state_->read_parameter_columns(lowering, true);
       } else {
         state_->lower_block(lowering, block);
       }
@@ -269,12 +282,14 @@ std::unique_ptr<ir::Module> SpecializedProgram::unconstrain(io::Data values, boo
       const Stmt& declaration = *parameter.declaration;
       const Value free = State::free_view(lowering, parameter);
       if (!require_all && !mentions(values, declaration.name)) {
+        state_->refuse_other_case(values, declaration);
         State::bind_parameter(lowering, parameter, free);
         continue;
       }
-      const Value given =
+      Value given =
           constant_value(lowering.b, read_variable(values, declaration.name, parameter.layout, declaration.span,
                                                    "initial values", *lowering.b.function().module));
+      if (!require_all) given = unround(lowering, *declaration.declared, given);
       lowering.bind(declaration.name, given);
       State::check_variable(lowering, declaration);
       lower::unconstrain(lowering, *declaration.declared, given, free);
@@ -284,7 +299,7 @@ std::unique_ptr<ir::Module> SpecializedProgram::unconstrain(io::Data values, boo
 
 std::unique_ptr<ir::Module> SpecializedProgram::unconstrain_columns() const {
   return state_->lower([&](Lowering& lowering) {
-    state_->read_parameter_columns(lowering);
+    state_->read_parameter_columns(lowering, false);
     for (const Output& parameter : state_->outputs) {
       if (parameter.block != BlockKind::Parameters) break;
       const Value free = State::free_view(lowering, parameter, 1);

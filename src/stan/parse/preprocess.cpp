@@ -11,6 +11,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kLongestProgram = size_t{16} << 20;  // With each included file, as often as it is included.
+constexpr size_t kDeepestInclude = 100;
+constexpr size_t kMostIncludes = 10'000;
+
 std::string_view included_name(const Token& directive) {
   std::string_view name = directive.text.substr(std::string_view("#include").size());
   name.remove_prefix(name.find_first_not_of(" \t\n\v\f\r"));
@@ -33,9 +37,18 @@ class Preprocessor {
     if (file.text.starts_with("\xFF\xFE") || file.text.starts_with("\xFE\xFF")) {
       throw Error(fmt::format("{} is encoded as UTF-16; save it as UTF-8", file.path));
     }
+    if ((length_ += file.text.size()) > kLongestProgram) {
+      throw Error(fmt::format("with {}, the program is longer than {} MiB", file.path, kLongestProgram >> 20));
+    }
     open_.emplace_back(file.path);
     for (const Token& token : tokenize({&file, 0, static_cast<uint32_t>(file.text.size())})) {
       if (token.kind == TokenKind::Include) {
+        if (open_.size() > kDeepestInclude) {
+          throw Error(token.span, fmt::format("includes are nested more than {} deep", kDeepestInclude));
+        }
+        if (included_ == kMostIncludes) {
+          throw Error(token.span, fmt::format("the program has more than {} includes", kMostIncludes));
+        }
         if (++included_ == program_.files.size()) {
           program_.files.push_back(std::make_unique<SourceFile>(read_source(locate(token))));
         }
@@ -78,12 +91,26 @@ class Preprocessor {
   Notes& notes_;
   std::vector<fs::path> open_;
   std::vector<Token> tokens_;
+  size_t length_ = 0;
   size_t included_ = 0;  // A program that comes with its included files needs none from the disk.
 };
 
 }  // namespace
 
-SourceFile read_source(const fs::path& path) { return {path.string(), read_file(path)}; }
+SourceFile read_source(const fs::path& path) {
+  constexpr size_t kBlock = size_t{1} << 14;
+  File file(path, File::Mode::kRead);
+  std::string text;
+  for (size_t size = 0; size == text.size();) {
+    if (size > kLongestProgram)
+      throw Error(fmt::format("{} is longer than {} MiB", path.string(), kLongestProgram >> 20));
+    text.resize(size + kBlock);
+    const size_t count = file.read(text.data() + size, kBlock);
+    text.resize(size + count);
+    size += kBlock;
+  }
+  return {path.string(), std::move(text)};
+}
 
 std::vector<Token> preprocess(Program& program, const std::vector<fs::path>& include_paths, Notes& notes) {
   return Preprocessor(program, include_paths, notes).run();
