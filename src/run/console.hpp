@@ -24,7 +24,7 @@ class Console : public Observer {
   void advance(int id, int64_t steps, int64_t divergences) override { progress_->update(id, steps, divergences); }
   void optimizer_iteration(const OptimizerIteration& iteration) override;
   void advi_iteration(const inference::AdviIteration& iteration) override;
-  bool cancelled() const override { return InterruptGuard::requested(); }
+  bool cancelled() const override { return guard_ && InterruptGuard::requested(); }
 
   // Since the last stage began.
   double stage_seconds() const { return progress_->seconds(); }

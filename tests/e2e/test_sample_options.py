@@ -124,6 +124,46 @@ def test_improper_posteriors_are_named(stanchion, program):
     assert "improper" in stanchion.fail("sample", *stanchion.inputs(program), "--seed", 1)
 
 
+RIDGE = "parameters { real a; real b; } model { 1.5 ~ normal(a + b, 1); PRIOR }"
+GROUPS = """parameters { real a; vector[20] b; real<lower=0> s; }
+model { s ~ lognormal(0, 1); for (j in 1:20) for (k in 1:3) sin(j * k + k) ~ normal(a + 100 * b[j], s); PRIOR }"""
+CATEGORIES = "parameters { real a; vector[2] b; } model { {1, 2, 3, 3} ~ categorical_logit(append_row(a, b)); PRIOR }"
+
+
+@pytest.mark.parametrize("program", [RIDGE, GROUPS, CATEGORIES], ids=["sum", "groups", "categories"])
+def test_a_ridge_is_improper_unless_it_ends(stanchion, program):
+    def command(prior):
+        options = ["--adaptation", "stan", "--warmup", 200, "--draws", 1, "--chains", 2, "--seed", 1]
+        return ["sample", *stanchion.inputs(program.replace("PRIOR", prior)), *options]
+
+    assert "improper: the density stays level along a ridge in the unconstrained coordinates 1, 2" in stanchion.fail(
+        *command("")
+    )
+    stanchion.run(*command("a ~ normal(0, 1e10);"))
+    stanchion.run(*command("a ~ cauchy(0, 1e6);"))
+
+
+def test_the_default_warmup_samples_a_long_ridge(stanchion):
+    fit = stanchion.sample(RIDGE.replace("PRIOR", "a ~ normal(0, 1e10);"))
+    assert (fit["a"].std(), (fit["a"] + fit["b"]).std()) == pytest.approx((1e10, 1), rel=0.1)
+
+
+def test_one_process_a_chain_gives_the_same_draws(stanchion, device):
+    options = ["--warmup", 50, "--draws", 20]
+    together = stanchion.sample(PROGRAM, SMALL, *options, "--chains", 3, device=device)
+    alone = stanchion.sample(PROGRAM, SMALL, *options, "--chains", 1, "--first-chain", 3, device=device)
+    assert (alone.folder / "chain_3.csv").exists()
+    assert np.array_equal(alone.draws[0], together.draws[2])
+
+
+def test_fixed_parameters_stay_at_their_initial_values(stanchion):
+    program = "parameters { real<lower=0> s; } generated quantities { real y = normal_rng(0, s); }"
+    fit = stanchion.sample(program, None, "--fixed-parameters", "--init", stanchion.write("init.json", {"s": 3}))
+    assert fit.names == ["lp__", "accept_stat__", "s", "y"]
+    assert fit["s"] == pytest.approx(3, rel=1e-15)
+    assert fit["y"].std() == pytest.approx(3, rel=0.05)
+
+
 def test_a_huge_scale_is_not_improper(stanchion):
     fit = stanchion.sample("parameters { real x; real y; } model { x ~ normal(2e20, 1e18); y ~ normal(0, 1e-8); }")
     assert (fit["x"].mean(), fit["x"].std(), fit["y"].std()) == pytest.approx((2e20, 1e18, 1e-8), rel=0.1)

@@ -82,10 +82,10 @@ struct Reader {
       return;
     }
     array.ints = std::move(given.ints);
+    using Limits = std::numeric_limits<int32_t>;
     // Tables often hold counts as 3.0, which can only mean 3.
     for (const double value : given.reals) {
-      if (using Limits = std::numeric_limits<int32_t>;
-          value != std::trunc(value) || value < Limits::min() || value > Limits::max()) {
+      if (value != std::trunc(value) || value < Limits::min() || value > Limits::max()) {
         throw Error(declaration,
                     fmt::format("{} is {} in the {}, but is declared as an int, which is a whole number of 32 bits. {}",
                                 describe_element(name, array.dims, std::ssize(array.ints)), value, source,
