@@ -49,7 +49,7 @@ class Chain {
   double step_size() const { return adaptation_->step_size(); }
   const Metric& metric() const { return adaptation_->metric(); }
   // When warm-up has just ended.
-  std::optional<RidgeLead> ridge_lead() const { return runaway_.ridge_lead(transition().point); }
+  std::optional<RidgeLead> ridge_lead() const { return runaway_.ridge_lead(transition().point, metric()); }
 
   // Saves the chain at any time after kInitialized, or restores that into a new chain with the same options. The
   // restored chain repeats the unfinished transition, and goes on exactly as the saved one would have.
@@ -73,10 +73,11 @@ class Chain {
   std::unique_ptr<Adaptation> adaptation_;
   RunawayWatch runaway_;
   StepSizeSearch search_{1};
-  std::vector<double> failed_point_;
+  std::vector<double> tried_point_;
   std::vector<double> momentum_;
   Phase phase_ = Phase::kInitializing;
   int attempts_ = 0;
+  int candidates_ = 0;
   int64_t iterations_ = 0;
 };
 

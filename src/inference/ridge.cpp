@@ -10,9 +10,9 @@
 namespace stanchion::inference {
 namespace {
 
-constexpr double kStride = 4;
-constexpr double kLevel = 1;  // The change in log density that still counts as none.
-constexpr size_t kMostCorrections = 200;
+constexpr double kStride = 3;
+constexpr double kLevel = 0.5;  // The change in log density that still counts as none.
+constexpr int kMostCorrections = 200;
 constexpr size_t kMostKeptValues = size_t{1} << 24;
 constexpr double kLeastRemainder = 1e-4;
 
@@ -36,7 +36,7 @@ class Walker {
   // Corrects the direction until the density at this distance is the start's. False if that fails.
   bool reach(double distance) {
     std::vector<Vector> errors;
-    while (errors.size() < std::min(kMostCorrections, kMostKeptValues / widths_.size())) {
+    for (int correction = 0; correction < kMostCorrections; ++correction) {
       Vector position = start_.position;
       for (size_t i = 0; i < position.size(); ++i) position[i] += distance * widths_[i] * direction_[i];
       const Point end = evaluate(density_, std::move(position));
@@ -45,10 +45,15 @@ class Walker {
       Vector error = difference(end.gradient, start_.gradient);
       for (size_t i = 0; i < error.size(); ++i) error[i] *= widths_[i];
       normalize(error);
-      for (const Vector& earlier : errors) add_scaled(error, -dot(earlier, error), earlier);
-      if (!(normalize(error) > kLeastRemainder)) return false;
+      Vector fresh = error;
+      for (const Vector& earlier : errors) add_scaled(fresh, -dot(earlier, fresh), earlier);
+      if (normalize(fresh) > kLeastRemainder && errors.size() * fresh.size() < kMostKeptValues) {
+        error = std::move(fresh);
+      } else {
+        errors.clear();
+      }
       add_scaled(direction_, -dot(error, direction_), error);
-      if (!(normalize(direction_) > kLeastRemainder)) return false;
+      if (!((remainder_ *= normalize(direction_)) > kLeastRemainder)) return false;
       errors.push_back(std::move(error));
     }
     return false;
@@ -71,6 +76,7 @@ class Walker {
   const Vector& widths_;
   Point start_;
   Vector direction_;
+  double remainder_ = 1;  // Of the first guess.
 };
 
 }  // namespace
