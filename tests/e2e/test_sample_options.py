@@ -133,7 +133,7 @@ CATEGORIES = "parameters { real a; vector[2] b; } model { {1, 2, 3, 3} ~ categor
 @pytest.mark.parametrize("program", [RIDGE, GROUPS, CATEGORIES], ids=["sum", "groups", "categories"])
 def test_a_ridge_is_improper_unless_it_ends(stanchion, program):
     def command(prior):
-        options = ["--adaptation", "stan", "--warmup", 200, "--draws", 1, "--chains", 2, "--seed", 1]
+        options = ["--adaptation", "stan", "--warmup", 200, "--draws", 1, "--seed", 1]
         return ["sample", *stanchion.inputs(program.replace("PRIOR", prior)), *options]
 
     assert "improper: the density stays level along a ridge in the unconstrained coordinates 1, 2" in stanchion.fail(
