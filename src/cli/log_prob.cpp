@@ -9,6 +9,8 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "cli/commands.hpp"
+#include "model/mixed.hpp"
+#include "ranks/job.hpp"
 #include "run/console.hpp"
 
 namespace stanchion::cli {
@@ -70,29 +72,52 @@ double median_seconds(model::Evaluator& evaluator, const std::vector<double>& po
   return rounds[rounds.size() / 2];
 }
 
-}  // namespace
+std::string compare_with_float64(const model::MixedGradient& mixed, const Points& points, const Batch& batch) {
+  Batch exact(points);
+  mixed.exact_evaluator()->evaluate(exact.evaluations);
+  double density_error = 0;
+  double gradient_error = 0;
+  for (size_t i = 0; i < points.size(); ++i) {
+    if (batch.evaluations[i].rejected) continue;
+    if (exact.evaluations[i].rejected)
+      throw model::PrecisionRefused(fmt::format("only float64 rejects point {}", i + 1));
+    density_error =
+        std::fmax(density_error, std::abs(batch.evaluations[i].log_density - exact.evaluations[i].log_density));
+    for (size_t k = 0; k < points[i].size(); ++k) {
+      gradient_error = std::fmax(gradient_error, std::abs(batch.gradients[i][k] - exact.gradients[i][k]));
+    }
+  }
+  return fmt::format("Against float64, the log density is off by up to {:.2g}, and the gradient by up to {:.2g}.",
+                     density_error, gradient_error);
+}
 
-void log_prob(const LogProbOptions& options) {
+void print_points(const LogProbOptions& options, const ranks::Job& job) {
   run::Console console;
   const Points points = io::read_rows(options.points);
-  const run::LoadedModel model(options.inputs, options.seed, console);
+  const auto loaded = job.load(options.inputs, options.seed, options.threads, console);
+  const run::LoadedModel& model = *loaded;
   if (!points.empty() && points[0].size() != model->unconstrained_size()) {
     throw Error(fmt::format("the points in '{}' have size {}, but the program's unconstrained size is {}",
                             options.points, points[0].size(), model->unconstrained_size()));
   }
   const size_t batch_size =
       options.chains > 0 ? options.chains : std::clamp<size_t>(points.size(), 1, kLargestDefaultBatch);
-  const auto gradient = model->gradient({.device = options.device,
-                                         .chains = static_cast<int>(batch_size),
-                                         .evaluations = options.time ? kEvaluationsInAFit : 1,
-                                         .require_device = options.require_device,
-                                         .threads = options.threads > 0 ? options.threads : core_count()});
+  const auto gradient = model.gradient({.device = options.device,
+                                        .chains = static_cast<int>(batch_size),
+                                        .evaluations = options.time ? kEvaluationsInAFit : 1,
+                                        .require_device = options.require_device,
+                                        .threads = options.threads > 0 ? options.threads : core_count(),
+                                        .precision = options.precision,
+                                        .shard = options.only_shard.first - 1,
+                                        .shards = options.only_shard.second},
+                                       {});
   console.print(run::describe_device(*gradient));
   const auto evaluator = gradient->evaluator();
   Batch batch(points);
   for (size_t first = 0; first < points.size(); first += batch_size) {
     evaluator->evaluate(std::span(batch.evaluations).subspan(first, std::min(batch_size, points.size() - first)));
   }
+  if (const auto* mixed = model::as_mixed(gradient.get())) console.print(compare_with_float64(*mixed, points, batch));
 
   std::vector<std::string> results;
   std::string timing;
@@ -109,6 +134,12 @@ void log_prob(const LogProbOptions& options) {
   }
   fmt::print("{{\"unconstrained\": {}, \"columns\": {}, \"points\": [{}]{}}}\n", model->unconstrained_size(),
              model->column_names().size(), fmt::join(results, ", "), timing);
+}
+
+}  // namespace
+
+void log_prob(const LogProbOptions& options) {
+  ranks::run_job(options.shard, [&](const ranks::Job& job) { print_points(options, job); });
 }
 
 }  // namespace stanchion::cli

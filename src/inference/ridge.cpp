@@ -11,7 +11,8 @@ namespace stanchion::inference {
 namespace {
 
 constexpr double kStride = 3;
-constexpr double kLevel = 0.5;  // The change in log density that still counts as none.
+constexpr double kLevel = 0.5;       // The change in log density that still counts as none.
+constexpr double kRounding = 2e-13;  // More for each width of the distance.
 constexpr int kMostCorrections = 200;
 constexpr size_t kMostKeptValues = size_t{1} << 24;
 constexpr double kLeastRemainder = 1e-4;
@@ -41,7 +42,7 @@ class Walker {
       for (size_t i = 0; i < position.size(); ++i) position[i] += distance * widths_[i] * direction_[i];
       const Point end = evaluate(density_, std::move(position));
       if (!end.is_finite()) return false;
-      if (std::abs(end.log_density - start_.log_density) <= kLevel) return true;
+      if (std::abs(end.log_density - start_.log_density) <= kLevel + kRounding * distance) return true;
       Vector error = difference(end.gradient, start_.gradient);
       for (size_t i = 0; i < error.size(); ++i) error[i] *= widths_[i];
       normalize(error);

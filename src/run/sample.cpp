@@ -9,6 +9,7 @@
 #include "base/parallel.hpp"
 #include "run/chain_run.hpp"
 #include "run/density.hpp"
+#include "run/precision.hpp"
 #include "run/validate.hpp"
 
 namespace stanchion::run {
@@ -41,9 +42,8 @@ std::unique_ptr<model::Gradient> compile(const LoadedModel& model, const SampleO
 
 Columns::Work rows_to_write(const SampleOptions& options, const model::Gradient* gradient) {
   const double iterations = options.chain.draws + (options.save_warmup ? 1.0 * options.chain.warmup : 0);
-  return {.gradient = gradient,
-          .draws = local_chains(options) * iterations / options.thin,
-          .strands = local_chains(options)};
+  // Of all chains, so that all ranks choose the same device for them.
+  return {.gradient = gradient, .draws = options.chains * iterations / options.thin, .strands = local_chains(options)};
 }
 
 class Fit {
@@ -69,6 +69,11 @@ class Fit {
   void run() {
     Stage stage{.ids = plan_.ids, .steps = int64_t{plan_.warmup} + plan_.options.chain.draws, .warmup = plan_.warmup};
     for (const auto& chain : chains_) stage.resumed += chain->iterations();
+    if (const model::MixedGradient* mixed = model::as_mixed(gradient_.get())) {
+      int64_t draws = 0;
+      for (const auto& chain : chains_) draws += stage.steps - std::max(chain->iterations(), stage.warmup);
+      precision_watch_.emplace(*mixed, draws, observer_);
+    }
     {
       const StageScope scope(observer_, stage);
       for (const auto& chain : chains_) {
@@ -76,6 +81,7 @@ class Fit {
       }
       for_each_group([&](Group group, Worker& worker) { run(group, worker); });
     }
+    if (precision_watch_) precision_watch_->finish();
     if (!std::ranges::all_of(chains_, &ChainRun::finished)) throw Interrupted();
     if (const int64_t count = sampling_rejections_.count; count > 1) {
       observer_.message(Topic::kRejection, fmt::format("After warm-up, {} proposals were rejected in all.", count));
@@ -160,6 +166,9 @@ class Fit {
     if (evaluation.rejected) note_rejection(chain);
     if (chain.sampler().advance(evaluation.log_density) == Event::kTransition) {
       if (chain.sampler().iterations() == plan_.warmup) look_for_ridge(chain, worker);
+      const inference::Transition& transition = chain.sampler().transition();
+      if (precision_watch_ && chain.iterations() >= plan_.warmup)
+        precision_watch_->add(transition.point, transition.log_density);
       chain.record();
     }
     if (!chain.sampler().done()) return true;
@@ -200,6 +209,7 @@ class Fit {
   std::vector<std::unique_ptr<ChainRun>> chains_;
   size_t group_size_ = 1;
   std::atomic<bool> failed_ = false;
+  std::optional<PrecisionWatch> precision_watch_;
   Tally warmup_rejections_;
   Tally sampling_rejections_;
 };
@@ -213,7 +223,12 @@ void sample(const LoadedModel& model, const SampleOptions& options, Output& outp
   // The output is left alone until every chain has somewhere to start.
   fit.initialize();
   output.begin(model);
-  fit.run();
+  try {
+    fit.run();
+  } catch (const model::PrecisionRefused&) {
+    output.discard();
+    throw;
+  }
 }
 
 }  // namespace stanchion::run

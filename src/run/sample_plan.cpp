@@ -6,8 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/memory.hpp"
+#include "device/local_rank.hpp"
 #include "run/fingerprint.hpp"
 #include "run/metric_file.hpp"
+#include "run/precision.hpp"
 #include "run/summary.hpp"
 
 namespace stanchion::run {
@@ -22,7 +24,8 @@ double gradient_nanoseconds(const model::Gradient& gradient) {
   constexpr double kOperationTime = 0.03;  // Of vector code: too low an estimate only makes the metric plainer.
   constexpr double kLaunchTime = 5000;
   constexpr double kGpuSpeedUp = 10;
-  return gradient.batched ? kLaunchTime + gradient.work * kOperationTime / kGpuSpeedUp : gradient.work * kOperationTime;
+  return gradient.device != "cpu" ? kLaunchTime + gradient.work * kOperationTime / kGpuSpeedUp
+                                  : gradient.work * kOperationTime;
 }
 
 // Only what is certain: the points of the deepest tree, and a dense metric with its copy and its evidence.
@@ -44,8 +47,10 @@ SamplePlan::SamplePlan(const SampleOptions& options, const LoadedModel& model, c
       warmup(fixed_parameters ? 0 : options.chain.warmup),
       ids(options.only),
       device(fixed_parameters ? draws.device : gradient->device),
+      precision(fixed_parameters ? device::Precision::kFloat64 : gradient->precision),
       shape(options.chain.adaptation.shape),
       draws_device_(draws.device),
+      shards_(gradient ? gradient->shards : 1),
       initial_values_(options.initial_values, options.chains, *model),
       adaptations_(std::max<size_t>(options.metrics.size(), 1), options.chain.adaptation) {
   for (int k = 0; options.only.empty() && k < options.chains; ++k) ids.push_back(options.first_id + k);
@@ -98,8 +103,10 @@ RunIdentity SamplePlan::identity() const {
       {"the data", hash(model.data_fingerprint())},
       {"the initial values", hash(initial_values_.fingerprint())},
       {"the metric files", hash(metric_fingerprint_)},
-      {"--device", device},
-      {"the device for generated quantities", draws_device_},
+      {"--precision", name_of(precision)},
+      {"--device", device::kind_of(device)},
+      {"--shard", shards_ > 1 ? fmt::format("{} ranks", shards_) : "none"},
+      {"the device for generated quantities", device::kind_of(draws_device_)},
       {"--seed", text(options.seed)},
       {"--chains", text(options.chains)},
       {"--first-chain", text(options.first_id)},
