@@ -54,8 +54,7 @@ inference::Vector position_of(const Gaussian& gaussian, Drawn drawn) { return ga
 void check_precision(const Target& target, const Gaussian& gaussian, const Density& density) {
   if (!target.mixed()) return;
   Random random = method_stream(target.options.seed, target.options.first_id + 1);
-  std::vector<Drawn> draws;
-  draw_from(gaussian, &density, model::MixedGradient::kPointsInACheck, random, draws);
+  const std::vector<Drawn> draws = draw_from(gaussian, &density, model::MixedGradient::kPointsInACheck, random);
   std::vector<model::EvaluatedPoint> points;
   for (const Drawn& drawn : draws) {
     if (std::isfinite(drawn.log_density)) points.push_back({position_of(gaussian, drawn), drawn.log_density});
