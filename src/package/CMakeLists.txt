@@ -15,7 +15,7 @@ target_link_options(stanchion_shared PRIVATE LINKER:--version-script=${exports} 
                     LINKER:-z,nodelete)
 target_compile_features(stanchion_shared INTERFACE cxx_std_17)
 set_target_properties(stanchion_shared PROPERTIES OUTPUT_NAME stanchion EXPORT_NAME stanchion LINK_DEPENDS ${exports}
-                      INSTALL_RPATH $ORIGIN)
+                      INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 
 add_executable(stanchion_installed main.cpp)
 target_link_libraries(stanchion_installed PRIVATE stanchion_shared)
