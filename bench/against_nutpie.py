@@ -55,7 +55,7 @@ def write_chain(path: Path, columns: list[NDArray[np.float64]]) -> None:
 
 
 def sample_with_nutpie(program: Path, seed: int, folder: Path, limit: float) -> Result:
-    """Times the sampler alone, without loading the model or converting the draws. Raises TimeoutError past the limit."""
+    """Times the sampler alone, without loading or converting. Raises TimeoutError past the limit."""
     model = nutpie.compile_stan_model(filename=str(program), extra_compile_args=["STANCHION_DEVICE=cpu"])
     model = model.with_data(seed=seed, **json.loads(program.with_suffix(".json").read_text()))
     start = time.process_time()
