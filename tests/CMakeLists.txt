@@ -20,3 +20,7 @@ endforeach()
 
 add_executable(lower_program EXCLUDE_FROM_ALL oracle/lower_program.cpp)
 target_link_libraries(lower_program PRIVATE stanchion_model)
+
+# For the linter. The tests build this example against an installation.
+add_executable(coin EXCLUDE_FROM_ALL ../examples/cpp/coin.cpp)
+target_link_libraries(coin PRIVATE stanchion_api)

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/process.hpp"
+#include "base/launch.hpp"
 #include "base/system.hpp"
 #include "capi/bridged_model.hpp"
 #include "cmdstan/build.hpp"
@@ -22,7 +22,7 @@ constexpr std::string_view kHelp = R"(This directory stands in for BridgeStan, a
 
 // In an installation and in the build tree alike, the libraries stand beside the file that holds this code.
 fs::path own_library(const char* name) {
-  const fs::path path = own_code_file().parent_path() / name;
+  fs::path path = code_folder() / name;
   if (!fs::exists(path)) throw Error(fmt::format("BridgeStan models need '{}', which is missing", path.string()));
   return path;
 }

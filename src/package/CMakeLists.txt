@@ -54,3 +54,6 @@ endif()
 if(STANCHION_NOTICES)
   install(DIRECTORY ${STANCHION_NOTICES}/ DESTINATION share/stanchion/licences COMPONENT runtime)
 endif()
+
+# For building the MPI component against a cluster's own MPI.
+install(FILES ../mpi/component.cpp ../mpi/component.hpp DESTINATION share/stanchion/mpi COMPONENT runtime)
