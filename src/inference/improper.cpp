@@ -1,6 +1,8 @@
 #include "inference/improper.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -28,12 +30,33 @@ void RunawayWatch::observe(int64_t iteration, const Transition& transition) {
   if (warmup_ < 2 * kWatchedIterations || iteration <= warmup_ - kWatchedIterations) return;
   points_.add(transition.point);
   gradients_.add(transition.gradient);
+  int blurred = 0;
   for (size_t i = 0; iteration == warmup_ && i < transition.point.size(); ++i) {
     const double spread = std::sqrt(points_.variance(i));
     const double pull = spread * std::sqrt(gradients_.variance(i));
     const bool far = spread > kWide || std::abs(points_.mean[i]) > kFar;
-    if (far && (pull < kLeastPull || pull > kWide)) fail(i);
+    // A ridge may be long and yet end, unless the chain has gone so far that rounding blurs its width.
+    const double reach = std::max(spread, std::abs(points_.mean[i])) * std::sqrt(gradients_.variance(i));
+    if (far && (pull < kLeastPull || (pull > kWide && reach > kEndlessRidge))) fail(i);
+    if (reach > kFar && ++blurred == 2) fail(i);  // Rounding has brought it to a halt on a ridge.
   }
+}
+
+std::optional<RidgeLead> RunawayWatch::ridge_lead(std::span<const double> point, const Metric& metric) const {
+  // A metric that knows about correlations carries a chain much further along a ridge.
+  const double suspect_pull = metric.form == Metric::Form::kDiagonal ? 3 : 100;
+  if (points_.count < 2) return std::nullopt;
+  RidgeLead lead{{point.begin(), point.end()}};
+  lead.heading = difference(lead.position, points_.mean);
+  bool suspect = false;
+  for (size_t i = 0; i < point.size(); ++i) {
+    const double spread = std::sqrt(points_.variance(i));
+    const double pull = spread * std::sqrt(gradients_.variance(i));
+    if (spread == 0) return std::nullopt;
+    suspect |= pull > suspect_pull;
+    lead.widths.push_back(spread / std::max(pull, 1.0));
+  }
+  return suspect ? std::optional(std::move(lead)) : std::nullopt;
 }
 
 void RunawayWatch::transfer(Archive& archive) {
