@@ -320,7 +320,9 @@ def test_profile_blocks(shell):
 
 
 def test_stansummary_and_diagnose(shell):
-    shell.build("parameters { matrix[2, 2] a; } model { to_vector(a) ~ std_normal(); } generated quantities { complex z = a[1, 1]; }")
+    shell.build(
+        "parameters { matrix[2, 2] a; } model { to_vector(a) ~ std_normal(); } generated quantities { complex z = a[1, 1]; }"
+    )
     shell.model("sample", "num_chains=2", "save_warmup=1", "random", "seed=1")
     files = ["output_1.csv", "output_2.csv"]
     assert "ESS_bulk" in shell.tool("stansummary", "--percentiles= 2.5,50", "-s", "10", "-c", "s.csv", *files).stdout
