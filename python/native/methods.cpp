@@ -9,6 +9,7 @@
 #include "arrays.hpp"
 #include "model.hpp"
 #include "run.hpp"
+#include "run/precision.hpp"
 #include "run/sample.hpp"
 #include "run/validate.hpp"
 
@@ -71,7 +72,7 @@ class Arguments {
 void read(Arguments& given, run::RunOptions& options) {
   given("seed", options.seed)("first_id", options.first_id)("keep", options.keep)("threads", options.threads);
   given("device", options.placement.device);
-  given.choice("precision", options.placement.precision, std::array{"float64", "mixed"});
+  given.choice("precision", options.placement.precision, run::kPrecisionNames);
   options.initial_values = given.values("init");
 }
 

@@ -8,6 +8,8 @@
 #include <algorithm>
 
 #include "arrays.hpp"
+#include "base/memory.hpp"
+#include "run/precision.hpp"
 
 namespace stanchion::python {
 namespace {
@@ -117,9 +119,9 @@ void Run::append(size_t chain, std::span<const double> row) {
 }
 
 void Run::allocate(size_t rows) {
-  size_t size = 0;
-  if (__builtin_mul_overflow(rows, chains.size() * info.names.size(), &size)) throw std::bad_alloc();
-  values.reset(new double[size]);
+  const size_t width = chains.size() * info.names.size();
+  require_memory(static_cast<double>(rows) * static_cast<double>(width * sizeof(double)), "keeping the draws");
+  values.reset(new double[rows * width]);
   capacity = rows;
 }
 
@@ -142,6 +144,7 @@ void bind_runs(nb::module_& module) {
       .def_prop_ro("statistics", [](const Run& run) { return run.info.statistics; })
       .def_prop_ro("warmup_rows", [](const Run& run) { return run.info.warmup_rows; })
       .def_prop_ro("device", [](const Run& run) { return run.info.device; })
+      .def_prop_ro("precision", [](const Run& run) { return run::name_of(run.info.precision); })
       .def_prop_ro("rows", of_each_chain(&Run::Chain::rows))
       .def_prop_ro("initial_points", of_each_chain(&Run::Chain::initial_point))
       .def_prop_ro("step_sizes", of_each_chain(&Run::Chain::step_size))

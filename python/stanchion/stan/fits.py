@@ -30,6 +30,7 @@ class Draws(Mapping[str, Any]):
     variables: tuple[Variable, ...]
     method: str
     device: str
+    precision: str
     seed: int
     max_depth: int = 10
 

@@ -144,6 +144,7 @@ class Model:
         init_radius: float = 2,
         keep: Keep = None,
         device: str = "auto",
+        precision: Precision = "float64",
         threads: int | None = None,
         progress: bool = True,
     ) -> Optimum:
@@ -163,6 +164,7 @@ class Model:
         init_radius: float = 2,
         keep: Keep = None,
         device: str = "auto",
+        precision: Precision = "float64",
         threads: int | None = None,
         progress: bool = True,
     ) -> Approximation:
@@ -185,6 +187,7 @@ class Model:
         init_radius: float = 2,
         keep: Keep = None,
         device: str = "auto",
+        precision: Precision = "float64",
         threads: int | None = None,
         progress: bool = True,
     ) -> Approximation:
@@ -209,6 +212,7 @@ class Model:
         init_radius: float = 2,
         keep: Keep = None,
         device: str = "auto",
+        precision: Precision = "float64",
         threads: int | None = None,
         progress: bool = True,
     ) -> Approximation:

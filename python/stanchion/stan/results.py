@@ -27,6 +27,7 @@ def fields(run: _native.Run, variables: Sequence[Variable], options: Options, me
         "variables": tuple(variables),
         "method": method,
         "device": run.device,
+        "precision": run.precision,
         "seed": options["seed"],
     }
 

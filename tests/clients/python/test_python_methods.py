@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -74,6 +76,25 @@ def test_other_methods_are_the_commands(model, stanchion, method):
     np.testing.assert_array_equal(draws.table[0], command.to_numpy()[method == "variational" :])
     if method == "variational":
         assert result.mean["site_sd"] == command["site_sd"][0]
+
+
+def test_mixed_precision():
+    random = np.random.default_rng(1)
+    data = {"x": random.normal(size=3000), "y": random.integers(2, size=3000)}
+    model = st.Model(
+        code="""data { vector[3000] x; array[3000] int y; } parameters { real b; }
+                model { y ~ bernoulli_logit(b * x); }""",
+        data=data,
+    )
+    mixed = model.sample(**SHORT, chains=1, device="opencl", precision="mixed")
+    assert mixed.precision == "mixed" and mixed.device.startswith("opencl")
+    np.testing.assert_allclose(mixed["lp__"], model.log_density(mixed["b"][..., None]), atol=0.01)
+
+
+def test_devices_and_the_command():
+    command = [sys.executable, "-m", "stanchion", "devices", "--json"]
+    listed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert [(device.id, not device.problem) for device in st.devices()] == [(d["id"], d["usable"]) for d in listed]
 
 
 def test_optimum():
@@ -160,6 +181,7 @@ def test_arviz_pandas_and_pickle():
     [
         ({"chains": 0}, st.Error, "number of chains"),
         ({"chains": 2**31 - 1}, st.Error, "number of chains"),
+        ({"chains": 1000, "draws": 2**31 - 1}, st.Error, "keeping the draws would take"),
         ({"draws": 1.5}, TypeError, "draws cannot be 1.5"),
         ({"draws": 2**40}, TypeError, "draws cannot be"),
         ({"adapt_delta": float("nan")}, st.Error, "between 0 and 1"),
