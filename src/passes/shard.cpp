@@ -12,7 +12,8 @@
 namespace stanchion::passes {
 namespace {
 
-constexpr double kNoteworthyShare = 0.02;
+constexpr double kNoteworthyShare = 0.05;
+constexpr double kLeastWorthwhileWork = 1e5;  // Some microseconds of vector code.
 constexpr size_t kMostNamedLines = 8;
 
 // Null unless the function clears the target once, and then only adds to it.
@@ -102,6 +103,15 @@ std::string lines_of(Node* statement) {
   return fmt::to_string(fmt::join(files, " "));
 }
 
+std::string describe(const Verdict& verdict, double whole_work, int shards) {
+  const std::string subject =
+      fmt::format("{} ({:.0f}% of the work)", lines_of(verdict.statement), 100 * verdict.work.whole / whole_work);
+  // Of what an even split would save.
+  const double saved = (1 - verdict.work.kept / verdict.work.whole) / (1 - 1.0 / shards);
+  if (saved > 0.85) return "  Split: " + subject;
+  return fmt::format("  {} split: {}, as {}", saved > 0.15 ? "Partly" : "Not", subject, verdict.obstacle);
+}
+
 std::vector<std::string> describe(const ShardPlan& plan, int shards) {
   Work total{1, 1};
   for (const Verdict& verdict : plan.verdicts) {
@@ -113,17 +123,12 @@ std::vector<std::string> describe(const ShardPlan& plan, int shards) {
   std::vector<std::string> notes{
       fmt::format("{} shards share loops of {} rows in all, and each has about {:.0f}% of the work.", shards, rows,
                   100 * total.kept / total.whole)};
-  for (const auto& [statement, work, obstacle] : plan.verdicts | std::views::reverse) {
-    if (work.kept < kNoteworthyShare * total.kept) continue;
-    const double kept = work.kept / work.whole;
-    const bool split = kept < 1.0 / shards + 0.15 * (1 - 1.0 / shards);
-    notes.push_back(fmt::format("  {}: {} ({:.0f}% of the work){}{}",
-                                split        ? "Split"
-                                : kept < 0.9 ? "Partly split"
-                                             : "Not split",
-                                lines_of(statement), 100 * work.whole / total.whole, split ? "" : ", as ",
-                                split ? "" : obstacle));
+  for (const Verdict& verdict : plan.verdicts | std::views::reverse) {
+    if ((!verdict.statement->blocks.empty() || verdict.statement->op == Op::Routine) && verdict.work.kept >= kNoteworthyShare * total.kept)
+      notes.push_back(describe(verdict, total.whole, shards));
   }
+  if (total.whole < kLeastWorthwhileWork)
+    notes.emplace_back("  A gradient has so little work that the messages may cost more than the shards save.");
   return notes;
 }
 

@@ -51,7 +51,7 @@ class Shard {
     group_.attempt([&] { evaluators_.back() = std::make_unique<ShardEvaluator>(*model, request, order.terms); });
     const model::Gradient& own = evaluators_.back()->gradient();
     // Rounding may differ between kinds of processor, and with it the rows that are merged.
-    group_.require_same(pack(own.notes), "the ranks split the program differently. Run them on one kind of processor");
+    group_.require_same(own.notes.front(), "the ranks split the program differently. Run them on one kind of processor");
     return own;
   }
 

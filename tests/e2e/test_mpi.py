@@ -110,11 +110,14 @@ def test_chains_on_ranks_are_those_of_one_process(stanchion, mpirun, ranks, chai
     assert ("Only 2 of the 3 ranks" in err) == (ranks > chains)
 
 
-def test_each_rank_takes_its_own_device_and_its_share_of_the_cores(stanchion, mpirun):
+@pytest.mark.parametrize("by_number", [True, False])
+def test_each_rank_takes_its_own_device_and_its_share_of_the_cores(stanchion, mpirun, by_number):
     stanchion.environment["POCL_DEVICES"] = "basic basic"
     devices = json.loads(stanchion.run("devices", "--json").stdout)
     pair = [device["id"] for device in devices if device["name"].startswith("basic")]
-    listed = pair[0] + pair[1].replace("opencl:", ",")
+    if not by_number and sum(device["id"].startswith("opencl") for device in devices) > 2:
+        pytest.skip("another OpenCL device may be chosen")
+    listed = pair[0] + pair[1].replace("opencl:", ",") if by_number else "opencl"
     command = ["sample", *stanchion.inputs(PROGRAM), "--warmup", 10, "--draws", 10, "--seed", 1, "--chains", 2]
     _, err = mpirun.run(2, *command, "--device", listed, "--output", "fit")
     share = max(len(os.sched_getaffinity(0)) // 2, 1)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from shard_programs import GROUPS, NOT_SPLIT, ROWS, SPLIT, assert_same_points, make_data, make_points, program
+from shard_programs import GROUPS, NOT_SPLIT, ROWS, SPLIT, TANGLED, assert_same_points, make_data, make_points, program
 
 DATA = make_data()
 POINTS = make_points()
@@ -41,6 +41,12 @@ def test_what_feeds_a_shards_rows_is_computed_for_them_alone(stanchion, name):
     assert longest_outer_loop(stanchion, SPLIT[name], "2/4") <= 1.1 * ROWS / 4
 
 
+def test_a_shards_code_holds_only_its_rows_of_the_data(stanchion):
+    stanchion.environment["STANCHION_DUMP"] = "ir"
+    code = messages(stanchion, SPLIT["glm"], "3/4")
+    assert re.findall(r'data real\((.*)\).*name="X"', code) == [f"{ROWS // 4}, 12"]
+
+
 @pytest.mark.parametrize("name", [name for name in SPLIT if name.startswith("map_rect")])
 def test_a_shard_solves_only_its_own_equations(stanchion, name):
     text = SPLIT[name].replace("{ return -k * u; }", '{ print("rate ", k); return -k * u; }')
@@ -54,6 +60,11 @@ def test_what_cannot_be_split_is_still_right_and_named(stanchion, name):
     text, note = NOT_SPLIT[name]
     check_sum(stanchion, text, 2)
     assert note in messages(stanchion, text, "1/2")
+
+
+@pytest.mark.parametrize("name", TANGLED)
+def test_tangled_programs_add_up(stanchion, name):
+    check_sum(stanchion, program(TANGLED[name]), 3, points=[*POINTS, -POINTS[0]])
 
 
 def test_shards_on_each_device(stanchion, device):
