@@ -124,7 +124,8 @@ std::vector<std::string> describe(const ShardPlan& plan, int shards) {
       fmt::format("{} shards share loops of {} rows in all, and each has about {:.0f}% of the work.", shards, rows,
                   100 * total.kept / total.whole)};
   for (const Verdict& verdict : plan.verdicts | std::views::reverse) {
-    if ((!verdict.statement->blocks.empty() || verdict.statement->op == Op::Routine) && verdict.work.kept >= kNoteworthyShare * total.kept)
+    if ((!verdict.statement->blocks.empty() || verdict.statement->op == Op::Routine) &&
+        verdict.work.kept >= kNoteworthyShare * total.kept)
       notes.push_back(describe(verdict, total.whole, shards));
   }
   if (total.whole < kLeastWorthwhileWork)

@@ -144,9 +144,10 @@ class Planner {
     std::array cuts{all.begin, all.end, own.begin, own.end, needed.begin, needed.end};
     std::ranges::sort(cuts);
     Verdict verdict{loop, {work_of_rows(loop, all, {})}};
-    verdict.obstacle = !needed.empty() && (!adds || !own.contains(needed)) ? "later lines need its results for the other rows too"
-                       : carried.empty()              ? "its rows are few or uneven"
-                                                      : "each row depends on those before it";
+    verdict.obstacle = !needed.empty() && (!adds || !own.contains(needed))
+                           ? "later lines need its results for the other rows too"
+                       : carried.empty() ? "its rows are few or uneven"
+                                         : "each row depends on those before it";
     std::vector<SplitLoop::Piece>& pieces = plan_.loops[loop].pieces.emplace();
     for (size_t k = 1; k < cuts.size(); ++k) {
       const Interval rows{cuts[k - 1], cuts[k]};

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "device/local_rank.hpp"
@@ -79,6 +80,12 @@ class SharedFolder : public run::Output {
   }
 
   std::unique_ptr<run::Table> open(const run::TableInfo& info) override { return folder_->open(info); }
+  void discard() override { discarded_ = true; }
+
+  // For all ranks, when none is writing any more.
+  void discard_if_asked() {
+    if (std::ranges::count(meetings_.group.gather(discarded_ ? "discard" : ""), "discard") > 0) folder_->discard();
+  }
 
  private:
   run::ChainFolder& enter() {
@@ -106,6 +113,7 @@ class SharedFolder : public run::Output {
   run::ChainFolder* folder_;
   std::optional<run::ChainFolder> guest_;
   const run::SamplePlan* plan_ = nullptr;
+  bool discarded_ = false;
   Meetings& meetings_;
   run::Observer& observer_;
 };
@@ -122,20 +130,24 @@ void sample_chains(Group& group, const ChainFit& fit, run::ChainFolder* folder, 
 
   Meetings meetings(group);
   Relay relay(group, observer, ids, [&] { meetings.hold(); });
+  std::optional<SharedFolder> output;
   std::exception_ptr failure;
   try {
     options.seed = std::stoull(meetings.from_leader(std::to_string(options.seed)));
-    SharedFolder output(fit.folder, folder, meetings, relay);
+    output.emplace(fit.folder, folder, meetings, relay);
     const AgreedModel model(fit.inputs, options.seed, relay, meetings);
     meetings.hold([&] { require_same_inputs(group, model); });
     relay.model_loaded();
-    run::sample(model, options, output, relay);
+    run::sample(model, options, *output, relay);
   } catch (...) {
     if (meetings.ended) throw;
     failure = std::current_exception();
   }
-  relay.finish(failure != nullptr);
-  group.agree(failure);
+  const bool began = relay.finish(failure != nullptr);
+  group.attempt([&] {
+    if (began) output->discard_if_asked();
+    if (failure) std::rethrow_exception(failure);
+  });
 }
 
 }  // namespace stanchion::ranks

@@ -70,8 +70,8 @@ void Relay::advance(int id, int64_t steps, int64_t divergences) {
 
 bool Relay::cancelled() const { return stopping_.load(std::memory_order_relaxed) || InterruptGuard::requested(); }
 
-void Relay::finish(bool failed) {
-  if (!thread_.joinable()) return;
+bool Relay::finish(bool failed) {
+  if (!thread_.joinable()) return false;
   if (failed) stopping_ = true;
   {
     const std::scoped_lock lock(mutex_);
@@ -81,6 +81,7 @@ void Relay::finish(bool failed) {
   thread_.join();
   if (group_.leads()) user_.end_stage();
   if (broken_) std::rethrow_exception(broken_);
+  return true;
 }
 
 bool Relay::exchange() {

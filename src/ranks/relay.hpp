@@ -19,7 +19,8 @@ class Relay : public run::Observer {
   // Until now, the ranks have all printed the same.
   void model_loaded() { loaded_ = true; }
   // Returns when all ranks' chains have ended. From begin_stage() until then, the group is the relay's alone.
-  void finish(bool failed);
+  // False, on all ranks, if the chains never began.
+  bool finish(bool failed);
 
   void message(run::Topic topic, std::string_view text) override;
   void print(std::string_view line) override;

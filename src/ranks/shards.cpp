@@ -25,6 +25,7 @@ struct Order {
   int chains = 0;
   double evaluations = 0;
   bool require_device = false;
+  device::Precision precision{};
   model::Terms terms;
 };
 
@@ -44,6 +45,7 @@ class Shard {
                                        .evaluations = order.evaluations,
                                        .require_device = order.require_device,
                                        .threads = threads_,
+                                       .precision = order.precision,
                                        .shard = group_.index(),
                                        .shards = group_.size(),
                                        .local_rank = local_rank(group_.seats(), group_.index())};
@@ -51,7 +53,8 @@ class Shard {
     group_.attempt([&] { evaluators_.back() = std::make_unique<ShardEvaluator>(*model, request, order.terms); });
     const model::Gradient& own = evaluators_.back()->gradient();
     // Rounding may differ between kinds of processor, and with it the rows that are merged.
-    group_.require_same(own.notes.front(), "the ranks split the program differently. Run them on one kind of processor");
+    group_.require_same(own.notes.front(),
+                        "the ranks split the program differently. Run them on one kind of processor");
     return own;
   }
 
@@ -85,6 +88,7 @@ class Leader {
                       .chains = request.chains,
                       .evaluations = request.evaluations,
                       .require_device = request.require_device,
+                      .precision = request.precision,
                       .terms = terms};
     group_.broadcast(message_ = encode(order, request.device));
     return {order.gradient, shard_.compile(model, order, request.device)};
@@ -166,8 +170,6 @@ class ShardedModel : public run::LoadedModel {
       : LoadedModel(inputs, seed, observer), leader_(group, threads), ranks_(group.size()) {}
 
   std::unique_ptr<model::Gradient> gradient(const model::DeviceRequest& request, model::Terms terms) const override {
-    // Its check would have to see the sum of the shards' errors.
-    if (request.precision != device::Precision::kFloat64) throw Error("--shard computes in float64 only");
     const auto [number, own] = leader_.compile(*this, request, terms);
     return std::make_unique<ShardedGradient>(ShardedEvaluator(leader_, number, (**this).unconstrained_size()), own,
                                              ranks_);

@@ -89,14 +89,17 @@ TANGLED = {
     "scattered": "vector[G] t = a; for (n in 1:N) t[g[n]] += X[n] * b; t ~ student_t(4, 0, s);",
     "overwritten": "vector[G] t = a; for (n in 1:N) t[g[n]] = X[n] * b; t ~ student_t(4, 0, s);",
     "updated_in_place": "vector[N] mu = X * b; for (n in 2:N) mu[n] *= s; mu[N] = a[1]; y ~ student_t(4, mu, s);",
-    "used_twice": "vector[N] mu = X * b; y ~ student_t(4, mu, s); head(mu, 50) ~ cauchy(0, s); tail(mu, 70) ~ cauchy(1, s);",
+    "used_twice": "vector[N] mu = X * b; y ~ student_t(4, mu, s);"
+    " head(mu, 50) ~ cauchy(0, s); tail(mu, 70) ~ cauchy(1, s);",
     "position_in_an_inner_loop": "int pos = 1; for (j in 1:G) for (k in 1:len[j]) {"
     " y[pos] ~ student_t(4, X[pos] * b + a[j], s); pos += 1; } target += pos * s * 1e-3;",
-    "position_from_parameters": "int pos = 1; for (n in 1:N) { y[pos] ~ student_t(4, a[g[n]], s); pos += X[n] * b > 0; }",
+    "position_from_parameters": "int pos = 1; for (n in 1:N) {"
+    " y[pos] ~ student_t(4, a[g[n]], s); pos += X[n] * b > 0; }",
     "count_from_parameters": "for (n in 1:(b[1] > 0 ? N : 77)) y[n] ~ student_t(4, X[n] * b, s);",
     "while_in_a_row": "for (n in 1:N) { real t = s * exp(X[n] * b); while (t < 5) t *= 2; y[n] ~ normal(0, t); }",
     "break": "for (n in 1:N) { if (n > 500 && X[n] * b > 0.3) break; y[n] ~ student_t(4, X[n] * b, s); }",
-    "sum_used_again": "real t = 0; for (n in 1:N) { t += X[n] * b; y[n] ~ student_t(4, X[n] * b, s); } t ~ cauchy(0, s);",
+    "sum_used_again": "real t = 0; for (n in 1:N) { t += X[n] * b;"
+    " y[n] ~ student_t(4, X[n] * b, s); } t ~ cauchy(0, s);",
     "rows_in_a_recurrence": "vector[N] u = X * b; for (t in 1:9) { u = tanh(u + a[t]); y ~ student_t(4, u, s); }",
 }
 

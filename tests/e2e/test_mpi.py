@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from conftest import Fit
 from shard_programs import SPLIT, assert_same_points, make_data, make_points, program
+from test_precision import ON_DEVICE, ROBUST, line
 from test_resume import contents
 
 PROGRAM = """
@@ -77,7 +78,7 @@ def mpirun(stanchion):
 
 def rows(path):
     with contextlib.suppress(FileNotFoundError):
-        return [line for line in path.read_text().split("\n")[:-1] if not line.startswith("#")]
+        return [row for row in path.read_text().split("\n")[:-1] if not row.startswith("#")]
     return []
 
 
@@ -105,7 +106,7 @@ def test_chains_on_ranks_are_those_of_one_process(stanchion, mpirun, ranks, chai
     alone = stanchion.run(*command, "--seed", seed, "--output", "alone")
     [folder] = stanchion.folder.glob("model-fit-*")
     assert contents(folder) == contents(stanchion.folder / "alone")
-    assert out == alone.stdout
+    assert out.replace(folder.name, "alone") == alone.stdout
     assert err.count("shift ") == err.count("Done:") == 1
     assert ("Only 2 of the 3 ranks" in err) == (ranks > chains)
 
@@ -172,7 +173,7 @@ def test_an_error_on_one_rank_ends_all_with_its_message(stanchion, mpirun, start
     generated quantities { if (x > 2.5) fatal_error("the second chain fails"); }
     """
     inits = ["--init", stanchion.write("1.json", {"x": 0}), "--init", stanchion.write("2.json", {"x": start})]
-    tuning = ["--adaptation", "none", "--step-size", 0.05]
+    tuning = ["--seed", 1, "--adaptation", "none", "--step-size", 0.05]
     _, err = mpirun.run(2, "sample", *stanchion.inputs(text), *ENDLESS, "--chains", 2, *inits, *tuning, status=1)
     assert err.count(f"error: {message}") == 1
     assert "This happened in rank 1" in err
@@ -183,6 +184,14 @@ def test_an_error_on_one_rank_ends_all_with_its_message(stanchion, mpirun, start
 def test_an_error_on_all_ranks_is_told_once(stanchion, mpirun, sharing):
     _, err = mpirun.run(2, "sample", *stanchion.inputs("parameters { real x } "), *sharing, status=1)
     assert err.count("error:") == 1
+
+
+def test_refused_precision_leaves_no_ranks_draws(stanchion, mpirun):
+    init = stanchion.write("init.json", {"a": 0.3, "b": 3e5})
+    options = [*ON_DEVICE, "--seed", 1, "--init", init, "--warmup", 30, "--max-depth", 4, "--output", "fit"]
+    _, err = mpirun.run(2, "sample", *stanchion.inputs(ROBUST, line(slope=3e5)), *options, status=1)
+    assert err.count("mixed precision is refused") == err.count("have been removed") == 1
+    assert not list((stanchion.folder / "fit").rglob("chain_*"))
 
 
 def test_a_folder_with_chains_is_refused_once(stanchion, mpirun):
