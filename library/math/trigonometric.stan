@@ -117,12 +117,16 @@ real half_of_huge_exp__(real a) {
 @elementwise real sinh(real x) { return oscillator__(x, sinh_kernel__(x), cosh_kernel__(x), 1); }
 @elementwise real cosh(real x) { return oscillator__(x, cosh_kernel__(x), sinh_kernel__(x), 1); }
 
+// The value and the slope of tanh follow from this alone, so a reverse pass that kept it need not find x again.
+@kernel real tanh_growth_kernel__(real x) { return with_sign__(expm1_kernel__(min__(709.0, 2 * abs__(x))), x); }
+
 @elementwise real tanh(real x) {
-  real grown = expm1_kernel__(min__(709.0, 2 * abs__(x)));
+  real growth = tanh_growth_kernel__(x);
+  real grown = abs__(growth);
   real rest = 2 / (grown + 2);
   // One division serves both.
-  real y = with_sign__(select__(grown > 2, 1 - rest, 0.5 * grown * rest), x);
-  real slope = select__(abs__(x) > 354.5, 0.0, rest * (2 - rest));
+  real y = with_sign__(select__(grown > 2, 1 - rest, 0.5 * grown * rest), growth);
+  real slope = select__(grown > 8e307, 0.0, rest * (2 - rest));
   return with_gradient__(y, x, with_gradient__(slope, x, -2 * y * slope));
 }
 

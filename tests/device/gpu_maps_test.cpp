@@ -45,6 +45,25 @@ TEST_F(GpuMaps, ManySlopesAreSummedByTilesWhateverTheBatch) {
   EXPECT_EQ(run(*compile(1), {at[5]})[0], results[5]);
 }
 
+TEST_F(GpuMaps, ALargeBatchSharesEachTileAndGetsTheSameResults) {
+  define_regression(2021, 100);
+  const auto plan = codegen::gpu::schedule(function(), point_size, {.chains = 32, .units = 2});
+  int sharing = 0;
+  for (const codegen::gpu::Kernel* kernel : plan.kernels()) {
+    sharing += kernel->purpose == "2021 rows in tiles that 16 chains share";
+    int64_t group_bytes = 0;
+    for (const ir::Node* node : kernel->function->body->nodes) {
+      if (node->op == ir::Op::Alloc && node->number == 1) group_bytes += 8 * node->args[0]->number;
+    }
+    EXPECT_LE(group_bytes, 32 * 1024);
+  }
+  EXPECT_EQ(sharing, 1);
+  const Points at = points(32);
+  const auto program = compile(32);
+  const std::vector<Result> results = expect_agreement(*program, at);
+  EXPECT_EQ(run(*program, {at[30], at[5]}), (std::vector{results[30], results[5]}));
+}
+
 TEST_F(GpuMaps, ATileMayBeTooWideToStage) {
   define_regression(4900, 150);
   EXPECT_HAS(steps(), "in tiles");

@@ -23,10 +23,6 @@ bool has_large_map(Node* construct) {
   return found;
 }
 
-bool is_fixed_loop(const Node* node) {
-  return node->op == Op::For && node->args.size() == 1 && node->args[0]->op == Op::Const;
-}
-
 bool has_unplanned_buffer(const Node* branch) {
   return std::ranges::any_of(branch->blocks, [](const ir::Block* block) {
     return std::ranges::any_of(block->nodes,

@@ -14,7 +14,7 @@ inline constexpr int64_t kLargestThreadArray = 64;
 struct Place {
   int storage = 0;
   int64_t offset = 0;
-  int64_t between_roundings = 0;  // If set, there are kRoundings copies this far apart, and each group takes one.
+  int64_t between_roundings = 0;  // If set, there are kRoundings copies this far apart, one for each way.
   bool operator==(const Place&) const = default;
 };
 

@@ -15,6 +15,7 @@ constexpr int64_t kLargestInRegisters = 16;
 constexpr int64_t kMostRegisters = 48;
 constexpr int64_t kMostSlots = int64_t{1} << 28;
 constexpr int64_t kWorkerMemory = int64_t{1} << 23;  // For all workers of a chain together.
+constexpr int kMostSets = 4;
 constexpr int64_t kRowsThatFillDevice = 16384;
 
 // Where an Accumulate puts a term for an element that other rows add to as well. There are no atomics.
@@ -48,7 +49,12 @@ class MapKernel {
     const Rounds rounds = plan_rounds(context_, reserve_scratch(), scratch_);
     scratch_.commit(context_);
     if (needs_zeros_) context_.plan.steps.emplace_back(Transfer{Transfer::Kind::Clear, scratch_.storage});
-    write();
+    const int sets = choose_sets();
+    write(sets);
+    if (sets > 1) {
+      write(1);
+      std::get<Kernel>(context_.plan.steps.back()).sets_of_other = sets;
+    }
     add_sum_kernels(context_, rounds, scratch_);
   }
 
@@ -147,6 +153,18 @@ class MapKernel {
     groups_ = static_cast<int>(std::max<int64_t>(1, std::min({context_.target.most_groups(), useful, affordable})));
   }
 
+  // In a large batch, a tile of the data serves several sets of chains, if a thread can hold a row of each at once.
+  int choose_sets() const {
+    bool has_arrays = false;
+    ir::walk(map_, [&](const Node* node) { has_arrays = has_arrays || (node->op == Op::Alloc && node->rank() > 0); });
+    int sets = has_arrays ? 1 : kMostSets;
+    while (sets > 1 && (context_.plan.chains % (sets * kMaxLanes) != 0 || !tile_.can_serve(sets) ||
+                        sets * std::ssize(registers_) > kLargestInRegisters)) {
+      sets /= 2;
+    }
+    return sets;
+  }
+
   // Whether some run of the map may skip some of the site's slots.
   bool may_skip(const Node* site) const {
     std::vector<Node*> constructs = constructs_around(site, map_);
@@ -203,6 +221,12 @@ class MapKernel {
                    sums ? worker_parts() : workers());
   }
 
+  // Whether the element would still be unknown with the row's loops unrolled.
+  bool is_chosen_by_row(const Node* site) const {
+    return std::ranges::any_of(site->indices(),
+                               [&](const Node* index) { return !is_static(index) || ir::depends_on(index, map_); });
+  }
+
   bool write_site(KernelWriter& w, Translator& translator, Node* site) const {
     const auto found = routes_.find(site);
     if (found == routes_.end()) return false;
@@ -211,9 +235,16 @@ class MapKernel {
     if (route.kind == Route::Kind::Slot) {
       Node* position = w.load(w.storage(route.table), slot_of(w, translator, slot_loops(site)), Type::Int);
       w.store(w.storage(scratch_.storage), w.b.add(position, route.first), value);
+    } else if (route.kind == Route::Kind::Register && is_chosen_by_row(site)) {
+      // An index that is not a constant would move all of the thread's sums from registers to memory.
+      Node* element = translator.element_of(site);
+      for (int64_t k = 0; k < capacity_of(site->buffer()); ++k) {
+        Node* term = w.b.select(w.b.op(Op::Eq, {element, w.integer(k)}), value, w.b.real(0));
+        w.accumulate(register_sums_[w.set], w.integer(route.first + k), term);
+      }
     } else {
       Node* element = route.kind == Route::Kind::Single ? w.integer(0) : translator.element_of(site);
-      const View sums = route.kind == Route::Kind::Copy ? worker_memory(w, first_copy_, true) : register_sums_;
+      const View sums = route.kind == Route::Kind::Copy ? worker_memory(w, first_copy_, true) : register_sums_[w.set];
       w.accumulate(sums, w.b.add(element, route.first), value);
     }
     return true;
@@ -225,23 +256,26 @@ class MapKernel {
   }
 
   void write_rows(KernelWriter& w) {
-    Translator translator(w, w.lane);
-    prepare(w, translator);
-    translator.import({&map_, 1});
-    translator.open_status();
+    std::vector<Translator> translators(w.sets, Translator(w, w.lane));
+    w.for_each_set([&] {
+      prepare(w, translators[w.set]);
+      translators[w.set].import({&map_, 1});
+      translators[w.set].open_status();
+    });
     const auto write_row = [&](Node* row) {
-      translator.bind(map_, row);
-      translator.clone(*map_->blocks[0]);
+      for (Translator& translator : translators) translator.bind(map_, row);
+      clone_for_sets(w, translators, *map_->blocks[0]);
     };
     if (tile_.empty()) {
-      w.stride_loop(w.b.add(w.times(w.group, kWorkers), w.worker), workers(), translator.count_of(map_), write_row);
+      w.stride_loop(w.b.add(w.times(w.group, kWorkers), w.worker), workers(), translators[0].count_of(map_), write_row);
     } else {
-      tile_.write(w, translator, scratch_.storage, write_row);
+      tile_.write(w, translators, scratch_.storage, write_row);
     }
-    translator.close_status();
+    w.for_each_set([&] { translators[w.set].close_status(); });
   }
 
   void write_wide_rows(KernelWriter& w) const {
+    w.way = w.worker;
     const std::unordered_set<const Node*> elsewhere(shared_sites_.begin(), shared_sites_.end());
     w.stride_loop(w.group, groups_, w.integer(rows_), [&](Node* row) {
       const auto prepare_part = [&](Translator& translator) {
@@ -258,17 +292,21 @@ class MapKernel {
     });
   }
 
-  void write() {
-    KernelWriter w(context_, groups_);
-    register_sums_ = w.zeroed_sums(std::ssize(registers_));
+  void write(int sets) {
+    KernelWriter w(context_, groups_, sets);
+    register_sums_.clear();
+    w.for_each_set([&] { register_sums_.push_back(w.zeroed_sums(std::ssize(registers_))); });
     wide_parts_.empty() ? write_rows(w) : write_wide_rows(w);
-    w.sum_over_workers(register_sums_, std::ssize(registers_), [&](Node* k, Sum sum) {
-      w.store_sum(w.as_sums(w.storage(scratch_.storage), groups_),
-                  w.b.add(w.b.add(w.times(k, group_parts()), w.group), first_partial_), sum);
+    w.for_each_set([&] {
+      w.sum_over_workers(register_sums_[w.set], std::ssize(registers_), [&](Node* k, Sum sum) {
+        w.store_sum(w.as_sums(w.storage(scratch_.storage), groups_),
+                    w.b.add(w.b.add(w.times(k, group_parts()), w.group), first_partial_), sum);
+      });
     });
+    const std::string tiles = sets == 1 ? " in tiles" : fmt::format(" in tiles that {} chains share", sets * w.lanes);
     w.finish(fmt::format("{} rows{}", rows_,
                          !wide_parts_.empty() ? ", a group each"
-                         : !tile_.empty()     ? " in tiles"
+                         : !tile_.empty()     ? tiles
                                               : ""),
              ir::estimate_work(context_.module, map_));
   }
@@ -284,7 +322,7 @@ class MapKernel {
   Tile tile_;
   std::vector<std::optional<Place>> registers_;  // The target of each.
   std::unordered_map<const Node*, int64_t> whole_in_registers_;
-  View register_sums_;
+  std::vector<View> register_sums_;  // For each set.
   std::vector<std::pair<Node*, int64_t>> copies_;
   int64_t copied_ = 0;
   int64_t slots_ = 0;

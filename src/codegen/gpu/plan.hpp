@@ -57,8 +57,14 @@ struct Kernel {
   double work = 0;  // For one chain, roughly, if it is large.
   std::string purpose;
 
+  // Of two kernels for one map, the first gives each group several sets of chains. It takes the batches that it can
+  // divide evenly, and the second takes the others.
+  int sets = 1;
+  int sets_of_other = 0;
+
+  bool takes(int lane_sets) const { return sets_of_other > 0 ? lane_sets % sets_of_other != 0 : lane_sets % sets == 0; }
   std::array<int, 2> grid(int lane_sets) const {
-    return group_axis == 0 ? std::array{groups, lane_sets} : std::array{lane_sets, groups};
+    return group_axis == 0 ? std::array{groups, lane_sets / sets} : std::array{lane_sets / sets, groups};
   }
 };
 

@@ -28,6 +28,10 @@ std::optional<int64_t> constant_element(const Node* access);
 std::vector<Node*> constructs_around(const Node* node, const Node* outer);
 std::vector<Node*> loops_around(const Node* node, const Node* outer);
 
+inline bool is_fixed_loop(const Node* node) {
+  return node->op == Op::For && node->args.size() == 1 && node->args[0]->op == Op::Const;
+}
+
 // A loop whose iterations a GPU can run side by side.
 bool is_map(Node* node);
 

@@ -13,6 +13,7 @@ constexpr int64_t kTileBytes = kGroupBytes - 8 * kCaptureSize;  // The rest is f
 // One more than the rows, so that threads which read different columns use different banks.
 constexpr int64_t kColumnPitch = kWorkers + 1;
 constexpr int64_t kLoadsInFlight = 32;
+constexpr int64_t kMostSumsForSets = 16;  // In a thread's registers.
 
 int64_t columns_of(const Node* data) { return data->args[1]->number; }
 
@@ -76,9 +77,8 @@ void Tile::for_each_need(const Site& site, const std::function<void(Node*)>& vis
 bool Tile::adopt(Node* node) {
   Site site{node, loops_around(node, map_)};
   std::ranges::reverse(site.loops);
-  const auto is_fixed = [](const Node* loop) { return loop->args.size() == 1 && loop->args[0]->op == Op::Const; };
   const auto same_for_all_rows = [&](const Node* index) { return is_static(index) && !ir::depends_on(index, map_); };
-  if (site.loops.empty() || !is_fixed(map_) || !std::ranges::all_of(site.loops, is_fixed) ||
+  if (site.loops.empty() || !is_fixed_loop(map_) || !std::ranges::all_of(site.loops, is_fixed_loop) ||
       !std::ranges::all_of(node->indices(), same_for_all_rows) ||
       slot_count(site.loops).value_or(kMostIterations + 1) > kMostIterations) {
     return false;
@@ -105,18 +105,25 @@ bool Tile::has_row_index(const Node* node) const {
 }
 
 void Tile::choose_staged() {
-  int64_t bytes = captured_ * kCaptureSize * real_bytes_;
+  const int64_t room = kTileBytes - captured_ * kCaptureSize * real_bytes_;
   for (const Site& site : sites_) {
     for_each_need(site, [&](Node* need) {
       if (!has_row_index(need) || !is_recomputed(need, site)) return;
       Node* data = need->buffer();
       const int64_t more = real_bytes_ * kColumnPitch * columns_of(data);
       const bool mostly_used = 2 * slot_count(site.loops).value() >= columns_of(data);
-      if (!mostly_used || bytes + more > kTileBytes || std::ranges::count(staged_, data, &Staged::data) > 0) return;
+      if (!mostly_used || staged_bytes_ + more > room || std::ranges::count(staged_, data, &Staged::data) > 0) return;
       staged_.push_back({data});
-      bytes += more;
+      staged_bytes_ += more;
     });
   }
+}
+
+bool Tile::can_serve(int sets) const {
+  int64_t sums = 0;
+  for (const Site& site : sites_) sums += ceil_div(slot_count(site.loops).value(), kCaptureSize) * kMaxLanes;
+  return !staged_.empty() && sets * sums <= kMostSumsForSets &&
+         staged_bytes_ + sets * captured_ * kCaptureSize * real_bytes_ <= kTileBytes;
 }
 
 void Tile::fetch(KernelWriter& w, Translator& translator, const Staged& staged, Node* first_row, int64_t first,
@@ -169,19 +176,20 @@ bool Tile::load_staged(KernelWriter& w, Translator& translator, Node* node, Node
 
 Node* Tile::capture_element(KernelWriter& w, Translator& translator, const Capture& capture, Node* row_in_tile,
                             Node* lane) const {
-  Node* slot = w.b.add(slot_of(w, translator, capture.loops), capture.first);
+  Node* slot = w.b.add(slot_of(w, translator, capture.loops), capture.first + w.set * captured_);
   return w.b.add(w.times(w.b.add(w.times(slot, kWorkers), row_in_tile), w.lanes), lane);
 }
 
-// The iterations of the site's loops that are this thread's, each with its sum for every lane.
+// The iterations of the site's loops that are this thread's, each with its sum for every lane of every set.
 void Tile::for_each_iteration(KernelWriter& w, const Site& site,
                               const std::function<void(Node*, const View&)>& body) const {
   const int64_t iterations = slot_count(site.loops).value();
   const int threads = w.context.plan.group_size();
   w.b.loop(w.integer(ceil_div(iterations, threads)), [&](Node* turn) {
     Node* iteration = w.b.add(w.thread, w.times(turn, threads));
-    w.b.branch(w.below(iteration, iterations),
-               [&] { body(w.at_most(iteration, iterations - 1), w.slice(site.sums, w.times(turn, w.lanes))); });
+    w.b.branch(w.below(iteration, iterations), [&] {
+      body(w.at_most(iteration, iterations - 1), w.slice(site.sums, w.times(turn, w.lanes * w.sets)));
+    });
   });
 }
 
@@ -213,7 +221,7 @@ void Tile::add_row(KernelWriter& w, const Site& site, Node* iteration, Node* fir
   std::vector<Node*> path = constructs_around(site.node, map_);
   path.push_back(site.node);
   const std::function<void(size_t)> descend = [&](size_t k) {
-    if (path[k] == site.node) return w.accumulate(sums, w.integer(lane), compute(site.node->value()));
+    if (path[k] == site.node) return w.accumulate(sums, w.integer(w.set * w.lanes + lane), compute(site.node->value()));
     if (path[k]->op == Op::For) return descend(k + 1);
     Node* condition = compute(path[k]->args[0]);
     const bool in_then = path[k + 1]->parent == path[k]->blocks[0];
@@ -224,19 +232,22 @@ void Tile::add_row(KernelWriter& w, const Site& site, Node* iteration, Node* fir
 
 void Tile::add_rows(KernelWriter& w, const Site& site, Node* first_row, Node* rows) const {
   for_each_iteration(w, site, [&](Node* iteration, const View& sums) {
-    const View tile_sums = w.zeroed(w.lanes);
+    const View tile_sums = w.zeroed(w.lanes * w.sets);
     w.b.loop(rows, [&](Node* row_in_tile) {
-      for (int lane = 0; lane < w.lanes; ++lane) add_row(w, site, iteration, first_row, row_in_tile, lane, tile_sums);
+      w.for_each_set([&] {
+        for (int lane = 0; lane < w.lanes; ++lane) add_row(w, site, iteration, first_row, row_in_tile, lane, tile_sums);
+      });
     });
-    for (int lane = 0; lane < w.lanes; ++lane) w.accumulate(sums, w.integer(lane), w.load(tile_sums, w.integer(lane)));
+    for (int k = 0; k < w.lanes * w.sets; ++k) w.accumulate(sums, w.integer(k), w.load(tile_sums, w.integer(k)));
   });
 }
 
-void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std::function<void(Node*)>& write_row) {
+void Tile::write(KernelWriter& w, std::span<Translator> translators, int scratch,
+                 const std::function<void(Node*)>& write_row) {
   ir::Builder& b = w.b;
   const int64_t rows = map_->args[0]->number;
   const int threads = w.context.plan.group_size();
-  captured_values_ = w.group_memory(captured_ * threads);
+  captured_values_ = w.group_memory(captured_ * threads * w.sets);
   int64_t shares = 0;
   for (Staged& staged : staged_) {
     staged.tile = w.group_memory(kColumnPitch * columns_of(staged.data));
@@ -246,22 +257,25 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std
   // If the next tile fits in registers, it arrives while the group works on this one.
   const bool ahead = shares <= kLoadsInFlight;
   for (const Staged& staged : staged_) {
-    if (ahead) fetch(w, translator, staged, w.times(w.group, kWorkers), 0, share_of(w, staged.data));
+    if (ahead) fetch(w, translators[0], staged, w.times(w.group, kWorkers), 0, share_of(w, staged.data));
   }
-  for (Site& site : sites_) site.sums = w.zeroed_sums(ceil_div(slot_count(site.loops).value(), threads) * w.lanes);
+  for (Site& site : sites_)
+    site.sums = w.zeroed_sums(ceil_div(slot_count(site.loops).value(), threads) * w.lanes * w.sets);
 
-  translator.intercept = [&, outer = translator.intercept](Node* node) {
-    return std::ranges::count(sites_, node, &Site::node) > 0 || load_staged(w, translator, node, w.worker) ||
-           outer(node);
-  };
-  translator.observe = [&](Node* node) {
-    const auto capture = captures_.find(node);
-    if (capture == captures_.end()) return;
-    w.store(captured_values_, capture_element(w, translator, capture->second, w.worker, w.lane), translator(node));
-  };
+  for (Translator& translator : translators) {
+    translator.intercept = [&, outer = translator.intercept](Node* node) {
+      return std::ranges::count(sites_, node, &Site::node) > 0 || load_staged(w, translator, node, w.worker) ||
+             outer(node);
+    };
+    translator.observe = [&](Node* node) {
+      const auto capture = captures_.find(node);
+      if (capture == captures_.end()) return;
+      w.store(captured_values_, capture_element(w, translator, capture->second, w.worker, w.lane), translator(node));
+    };
+  }
   w.stride_loop(w.group, w.groups, w.integer(ceil_div(rows, kWorkers)), [&](Node* tile) {
     Node* first_row = w.times(tile, kWorkers);
-    stage(w, translator, first_row, ahead);
+    stage(w, translators[0], first_row, ahead);
     Node* row = b.add(first_row, w.worker);
     b.branch(w.below(row, rows), [&] { write_row(w.at_most(row, rows - 1)); });
     w.barrier();
@@ -278,10 +292,12 @@ void Tile::write(KernelWriter& w, Translator& translator, int scratch, const std
     for_each_iteration(w, site, [&](Node* iteration, const View& sums) {
       Node* position = w.load(w.storage(site.table), iteration, Type::Int);
       Node* element = b.add(b.add(w.times(position, w.groups * w.context.sum_size()), w.group), site.first);
-      for (int lane = 0; lane < w.lanes; ++lane) {
-        w.store_sum(w.as_sums(w.storage(scratch, w.integer(lane)), w.groups), element,
-                    w.load_sum(sums, w.integer(lane)));
-      }
+      w.for_each_set([&] {
+        for (int lane = 0; lane < w.lanes; ++lane) {
+          w.store_sum(w.as_sums(w.storage(scratch, w.integer(lane)), w.groups), element,
+                      w.load_sum(sums, w.integer(w.set * w.lanes + lane)));
+        }
+      });
     });
   }
 }

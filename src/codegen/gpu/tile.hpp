@@ -18,6 +18,8 @@ class Tile {
   bool empty() const { return sites_.empty(); }
   // Chooses the matrices to keep in the group's memory, after the last adopt.
   void choose_staged();
+  // Whether a group has room to use each staged tile for so many sets of chains.
+  bool can_serve(int sets) const;
 
   struct Site {
     Node* node = nullptr;
@@ -29,8 +31,8 @@ class Tile {
   };
   std::vector<Site>& sites() { return sites_; }
 
-  // Writes the whole loop over the tiles. `write_row` copies the map's body with the translator.
-  void write(KernelWriter& writer, Translator& translator, int scratch,
+  // Writes the whole loop over the tiles. `write_row` copies the map's body with the translators, one for each set.
+  void write(KernelWriter& writer, std::span<Translator> translators, int scratch,
              const std::function<void(Node* row)>& write_row);
 
  private:
@@ -72,6 +74,7 @@ class Tile {
   int64_t captured_ = 0;
   View captured_values_;
   std::vector<Staged> staged_;
+  int64_t staged_bytes_ = 0;
 };
 
 // The number of the present iteration of nested loops, with the first running fastest.

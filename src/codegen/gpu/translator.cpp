@@ -38,7 +38,7 @@ std::optional<View> Translator::view_of(const Node* node) {
   const Place& place = found->second;
   const View view = w_.slice(w_.storage(place.storage, lane_), w_.integer(place.offset));
   if (place.between_roundings == 0) return view;
-  return w_.slice(view, w_.times(builder_.op(Op::Rem, {w_.group, w_.integer(kRoundings)}), place.between_roundings));
+  return w_.slice(view, w_.times(builder_.op(Op::Rem, {w_.way, w_.integer(kRoundings)}), place.between_roundings));
 }
 
 Node* Translator::element_of(const Node* access) {
@@ -87,7 +87,10 @@ Node* Translator::running() {
 
 Node* Translator::operator()(Node* node) {
   if (node->op == Op::Const || copies_.contains(node)) return Cloner::operator()(node);
-  return w_.load(view_of(node).value(), w_.integer(0), node->type);
+  const View view = view_of(node).value();
+  if (view.in_words && node->type == Type::Real)
+    return narrow(builder_, w_.load(view, w_.integer(0), Type::Int), w_.way);
+  return w_.load(view, w_.integer(0), node->type);
 }
 
 void Translator::clone(Node* node) {
@@ -138,6 +141,19 @@ void Translator::translate_loop(Node* loop) {
     update_flag();
   };
   builder_.loop(count_of(loop), body, flag.memory);
+}
+
+void clone_for_sets(KernelWriter& w, std::span<Translator> translators, const ir::Block& block) {
+  for (Node* node : block.nodes) {
+    if (w.sets == 1 || !is_fixed_loop(node)) {
+      w.for_each_set([&] { translators[w.set].clone(node); });
+      continue;
+    }
+    w.b.loop(w.integer(node->args[0]->number), [&](Node* index) {
+      for (Translator& translator : translators) translator.bind(node, index);
+      clone_for_sets(w, translators, *node->blocks[0]);
+    });
+  }
 }
 
 }  // namespace stanchion::codegen::gpu

@@ -58,4 +58,8 @@ class Translator : public ir::Cloner {
   bool has_checks_ = false;
 };
 
+// Copies a block once for each of the writer's sets, each with its translator. The copies share their loops of fixed
+// length, and so their loads of data.
+void clone_for_sets(KernelWriter& writer, std::span<Translator> translators, const ir::Block& block);
+
 }  // namespace stanchion::codegen::gpu

@@ -57,7 +57,14 @@ Node* narrow(ir::Builder& b, Node* bits, Node* way) {
   if (!way) return truncate(b, bits, b.integer(kDropped / 2));
   // In an order that keeps the first few ways balanced too.
   Node* level = with(b, Op::Rem, b.add(with(b, Op::Mul, with(b, Op::Rem, way, kRoundings), 7), 8), kRoundings);
-  return truncate(b, bits, b.add(with(b, Op::Mul, level, kDropped / kRoundings), kDropped / kRoundings / 2));
+  Node* fraction = b.add(with(b, Op::Mul, level, kDropped / kRoundings), kDropped / kRoundings / 2);
+  // Whole steps, which add up to zero over the ways, do the same for the coarser rounding of a sum such as n + x. An
+  // exact number takes none, nor does one that would pass a power of two.
+  Node* steps = with(b, Op::Div, b.add(with(b, Op::Mul, level, 2), 1 - kRoundings), 2);
+  Node* from_edge = with(b, Op::And, b.add(bits, kRoundings * kDropped / 2), (int64_t{1} << 52) - 1);
+  Node* stays = b.op(Op::Or, {with(b, Op::Eq, with(b, Op::And, bits, kDropped - 1), 0),
+                              with(b, Op::Lt, from_edge, kRoundings * kDropped)});
+  return truncate(b, bits, b.add(fraction, b.select(stays, b.integer(0), with(b, Op::Mul, steps, kDropped))));
 }
 
 Sum narrow_to_sum(ir::Builder& b, Node* bits) {

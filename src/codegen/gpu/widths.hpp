@@ -16,8 +16,8 @@ struct Sum {
 // Loses nothing but the rounding of the rests.
 Sum add_exactly(ir::Builder& b, Sum sum, Sum term);
 
-// A number that many rows share would give them all the same rounding error. So they round it in this many ways, up or
-// down in the proportion that leaves almost no error on average.
+// A number that many rows share would give them all the same rounding error. So they round it in this many ways, a
+// few steps up or down, which leave almost no error on average.
 inline constexpr int64_t kRoundings = 16;
 
 // `way` is any Int that is not negative, or null for the nearest float32. Subnormal numbers become zero.

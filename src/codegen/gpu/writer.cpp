@@ -17,20 +17,33 @@ std::string next_name(const Context& context) {
 
 }  // namespace
 
-KernelWriter::KernelWriter(Context& context, int groups)
+KernelWriter::KernelWriter(Context& context, int groups, int sets)
     : context(context),
       kernel_{.function = std::make_shared<ir::Function>(context.module, next_name(context)),
               .groups = groups,
               // Groups start in the order of axis 0. So all chains read the same rows at the same time, from the cache.
-              .group_axis = context.plan.chains > context.plan.lanes && groups <= kLongestSecondAxis ? 1 : 0},
+              .group_axis = context.plan.chains > context.plan.lanes && groups <= kLongestSecondAxis ? 1 : 0,
+              .sets = sets},
       b(*kernel_.function, ir::Hoisting::None),
       groups(groups),
       lanes(context.plan.lanes),
+      sets(sets),
       thread(identifier(Op::ThreadId, 0, context.plan.group_size())),
       worker(b.op(Op::Div, {thread, integer(lanes)})),
       lane(b.op(Op::Rem, {thread, integer(lanes)})),
       group(identifier(Op::GroupId, kernel_.group_axis, groups)),
-      lane_set(identifier(Op::GroupId, 1 - kernel_.group_axis, context.plan.chains / lanes)) {}
+      lane_set(identifier(Op::GroupId, 1 - kernel_.group_axis, context.plan.chains / lanes / sets)),
+      way(group) {
+  for (int k = 0; k < sets; ++k) lane_sets_.push_back(b.add(times(lane_set, sets), k));
+}
+
+void KernelWriter::for_each_set(const std::function<void()>& body) {
+  for (int k = 0; k < sets; ++k) {
+    set = k;
+    lane_set = lane_sets_[k];
+    body();
+  }
+}
 
 void KernelWriter::finish(std::string purpose, double work) {
   kernel_.work = work;
@@ -111,7 +124,7 @@ Node* KernelWriter::load(const View& view, Node* element, Type type) {
   Node* bits = nullptr;
   if (view.in_words) {
     bits = load_words(view, element);
-    if (type == Type::Real) return narrow(b, bits, group);
+    if (type == Type::Real) return narrow(b, bits, nullptr);
   } else {
     Node* value = view.base ? b.load(view.memory, std::array{address(view, element)}) : b.load(view.memory);
     if (value->type == type) return value;
@@ -176,7 +189,8 @@ void KernelWriter::sum_over_workers(const View& values, int64_t count, const std
   if (count == 0) return;
   const int64_t room =
       (kGroupBytes / context.real_bytes() - group_elements_) / context.sum_size() / context.plan.group_size();
-  const int64_t width = std::clamp<int64_t>(room, 1, std::min(count, kAtOnce));
+  const int64_t widest = workspaces_.empty() ? 1 : workspaces_.rbegin()->first;
+  const int64_t width = std::min({std::max(room, widest), count, kAtOnce});
   Node*& memory = workspaces_[width];
   // Inside a loop, the workspace belongs to that loop's block.
   if (!memory || memory->parent != b.block())

@@ -40,9 +40,12 @@ struct View {
 
 class KernelWriter {
  public:
-  KernelWriter(Context& context, int groups);
+  KernelWriter(Context& context, int groups, int sets = 1);
   // Appends the kernel to the plan.
   void finish(std::string purpose, double work = 0);
+
+  // With `set` and `lane_set` at each of the group's sets of chains in turn.
+  void for_each_set(const std::function<void()>& body);
 
   View storage(int number, Node* for_lane);
   View storage(int number) { return storage(number, lane); }
@@ -88,17 +91,21 @@ class KernelWriter {
   int64_t group_elements_ = 0;
   std::map<int, Node*> arguments_;
   std::map<int64_t, Node*> workspaces_;
+  std::vector<Node*> lane_sets_;
 
  public:
   ir::Builder b;
   const int groups;
   const int lanes;
+  const int sets;
+  int set = 0;
   // thread = worker * lanes + lane, so that neighbours in a warp read the same row for different chains.
   Node* thread;
   Node* worker;
   Node* lane;
   Node* group;
   Node* lane_set;
+  Node* way;  // In which this thread rounds the numbers that many rows share.
 };
 
 // Counts out the working memory that a kernel and its sums need for each chain, beyond a thread's own.
