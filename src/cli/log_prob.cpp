@@ -77,18 +77,24 @@ std::string compare_with_float64(const model::MixedGradient& mixed, const Points
   mixed.exact_evaluator()->evaluate(exact.evaluations);
   double density_error = 0;
   double gradient_error = 0;
+  int same = 0;
   for (size_t i = 0; i < points.size(); ++i) {
     if (batch.evaluations[i].rejected) continue;
     if (exact.evaluations[i].rejected)
       throw model::PrecisionRefused(fmt::format("only float64 rejects point {}", i + 1));
     density_error =
         std::fmax(density_error, std::abs(batch.evaluations[i].log_density - exact.evaluations[i].log_density));
+    same += batch.evaluations[i].log_density == exact.evaluations[i].log_density;
     for (size_t k = 0; k < points[i].size(); ++k) {
       gradient_error = std::fmax(gradient_error, std::abs(batch.gradients[i][k] - exact.gradients[i][k]));
     }
   }
-  return fmt::format("Against float64, the log density is off by up to {:.2g}, and the gradient by up to {:.2g}.",
-                     density_error, gradient_error);
+  const std::string errors =
+      fmt::format("Against float64, the log density is off by up to {:.2g}, and the gradient by up to {:.2g}.",
+                  density_error, gradient_error);
+  if (same == 0) return errors;
+  return fmt::format("{}\nAt {} of the points it is float64's own, as where float32 overflows or fails a check.",
+                     errors, same);
 }
 
 void print_points(const LogProbOptions& options, const ranks::Job& job) {

@@ -13,6 +13,8 @@ namespace {
 
 // No posterior mean moves by more than about this many of its standard deviations.
 constexpr double kLargestVariation = 0.05;
+// A few of float32's steps. Chains that its noise has stopped would otherwise show one error at all their draws.
+constexpr double kNudge = 0x1p-20;
 // Far from the posterior the log density is huge, and so is its error. Only a gross one means anything there.
 constexpr int kFirstPoints = 4;
 constexpr double kGrossShare = 1e-3;
@@ -94,21 +96,25 @@ std::unique_ptr<Evaluator> MixedGradient::evaluator() const {
 
 device::Explanation MixedGradient::explain(const double* point) const { return fast_->explain(point); }
 
-std::string MixedGradient::check(std::span<const EvaluatedPoint> points, std::string_view where) const {
-  if (points.size() < 2) return fmt::format("Mixed precision is unchecked, as there are too few {}.", where);
+std::string MixedGradient::check(std::vector<std::vector<double>> points, Evaluator& evaluator,
+                                 std::string_view where) const {
   const std::unique_ptr<Evaluator> exact = exact_();
   std::vector<double> gradient(point_size_), errors;
-  for (const EvaluatedPoint& point : points) {
-    Evaluation evaluation{point.point.data(), gradient.data()};
-    exact->evaluate({&evaluation, 1});
-    if (evaluation.rejected || !std::isfinite(evaluation.log_density)) {
-      throw PrecisionRefused(fmt::format("float64 rejects one of {} {}", points.size(), where));
-    }
-    errors.push_back(point.log_density - evaluation.log_density);
+  Random random(1, 1);
+  for (std::vector<double>& point : points) {
+    for (double& x : point) x *= 1 + kNudge * (2 * random.uniform() - 1);
+    Evaluation found{point.data(), gradient.data()};
+    Evaluation wanted = found;
+    evaluator.evaluate({&found, 1});
+    if (!is_usable(found, point_size_)) continue;
+    exact->evaluate({&wanted, 1});
+    if (!is_usable(wanted, point_size_)) throw PrecisionRefused(fmt::format("float64 rejects one of the {}", where));
+    errors.push_back(found.log_density - wanted.log_density);
   }
+  if (errors.size() < 2) return fmt::format("Mixed precision is unchecked, as there are too few {}.", where);
   const double variation = standard_deviation(errors);
   const std::string finding = fmt::format("at {} {}, the log density's error varies by {:.2g}, where the limit is {}",
-                                          points.size(), where, variation, kLargestVariation);
+                                          errors.size(), where, variation, kLargestVariation);
   if (!(variation <= kLargestVariation)) throw PrecisionRefused(finding + ", so the draws could be biased");
   return "Mixed precision passes: " + finding + ".";
 }

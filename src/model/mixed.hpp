@@ -12,12 +12,6 @@ class PrecisionRefused : public Error {
   explicit PrecisionRefused(const std::string& finding);
 };
 
-// With the log density that a MixedGradient gave it.
-struct EvaluatedPoint {
-  std::vector<double> point;
-  double log_density = 0;
-};
-
 // Its evaluators take a point at which float32 fails or overflows to float64, and compare their first points with
 // float64. They throw PrecisionRefused if those differ grossly, or if float32 keeps failing.
 class MixedGradient : public Gradient {
@@ -36,8 +30,9 @@ class MixedGradient : public Gradient {
 
   static constexpr size_t kPointsInACheck = 32;
   // Throws PrecisionRefused if the log density's error varies so much between these typical points that it could bias
-  // the draws. Otherwise returns a line for the user. `where` completes "at 32 ...".
-  std::string check(std::span<const EvaluatedPoint> points, std::string_view where) const;
+  // the draws. Otherwise returns a line for the user. The evaluator is one of this gradient's, and `where` completes
+  // "at 32 ...".
+  std::string check(std::vector<std::vector<double>> points, Evaluator& evaluator, std::string_view where) const;
 
  private:
   std::unique_ptr<Gradient> fast_;

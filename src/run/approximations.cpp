@@ -51,15 +51,13 @@ std::vector<Drawn> draw_from(const Gaussian& gaussian, const Density* density, s
 inference::Vector position_of(const Gaussian& gaussian, Drawn drawn) { return gaussian.draw(drawn.random).position; }
 
 // The approximation's draws stand for typical points. Throws model::PrecisionRefused.
-void check_precision(const Target& target, const Gaussian& gaussian, const Density& density) {
+void check_precision(const Target& target, const Gaussian& gaussian, Target::Probe& probe) {
   if (!target.mixed()) return;
   Random random = method_stream(target.options.seed, target.options.first_id + 1);
-  const std::vector<Drawn> draws = draw_from(gaussian, &density, model::MixedGradient::kPointsInACheck, random);
-  std::vector<model::EvaluatedPoint> points;
-  for (const Drawn& drawn : draws) {
-    if (std::isfinite(drawn.log_density)) points.push_back({position_of(gaussian, drawn), drawn.log_density});
-  }
-  target.observer.message(Topic::kResult, target.mixed()->check(points, "draws from the approximation"));
+  std::vector<std::vector<double>> points(model::MixedGradient::kPointsInACheck);
+  for (std::vector<double>& point : points) point = gaussian.draw(random).position;
+  target.observer.message(Topic::kResult,
+                          target.mixed()->check(std::move(points), probe.evaluator(), "draws from the approximation"));
 }
 
 void append_log_ratios(const Gaussian& gaussian, const std::vector<Drawn>& draws, std::vector<double>& log_ratios) {
@@ -208,7 +206,7 @@ std::vector<Path> follow_paths(const PathfinderOptions& options, const Target& t
     });
     const auto elbo = [](const Path& path) { return path.result ? std::optional(path.result->elbo) : std::nullopt; };
     const Path& best = *std::ranges::max_element(paths, {}, elbo);
-    if (target.mixed() && best.result) check_precision(target, best.result->gaussian, probes[0]->density);
+    if (target.mixed() && best.result) check_precision(target, best.result->gaussian, *probes[0]);
   }
   for (const Path& path : paths) {
     if (const auto& result = path.result) {
@@ -265,7 +263,7 @@ Approximation laplace(const LoadedModel& model, const LaplaceOptions& options, O
                                                : find_mode(target, probe, options.optimizer, false, output);
   require_progress(mode);
   const Gaussian gaussian = gaussian_at(mode.point, target, probe);
-  check_precision(target, gaussian, probe.density);
+  check_precision(target, gaussian, probe);
   Approximation result;
   write_and_judge(target, output, target.table(Kind::kLaplace, options.first_id, {"log_p__", "log_q__"}, options.draws),
                   gaussian, options.calculate_lp ? &probe.density : nullptr, options.draws, result);
@@ -318,7 +316,7 @@ Approximation variational(const LoadedModel& model, const VariationalOptions& op
                 {{.constants = true}, kPointsInABatch, 2000, 1, options.draws + 1.0, options.advi.full_rank}, observer);
   Target::Probe probe(target);
   const auto [gaussian, eta, elbo, iterations, converged] = fit(options, probe, observer);
-  check_precision(target, gaussian, probe.density);
+  check_precision(target, gaussian, probe);
   observer.message(Topic::kResult,
                    fmt::format("After {} iterations with eta = {}, the ELBO is {:.2f}.", iterations, eta, elbo));
   if (!converged) {

@@ -1,6 +1,7 @@
 #include "run/precision.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace stanchion::run {
 namespace {
@@ -13,10 +14,11 @@ constexpr auto kPoints = static_cast<int64_t>(model::MixedGradient::kPointsInACh
 PrecisionWatch::PrecisionWatch(const model::MixedGradient& gradient, int64_t draws, Observer& observer)
     : gradient_(gradient), observer_(observer), stride_(std::max<int64_t>(draws - kPoints, 0) / kPoints | 1) {}
 
-void PrecisionWatch::add(std::span<const double> point, double log_density) {
+void PrecisionWatch::add(std::span<const double> point, model::Evaluator& evaluator) {
+  evaluator_ = &evaluator;
   ++seen_;
   if (has_checked_ && seen_ % stride_ != 0) return;
-  points_.push_back({{point.begin(), point.end()}, log_density});
+  points_.emplace_back(point.begin(), point.end());
   if (seen_ == kPoints) check();
 }
 
@@ -25,10 +27,9 @@ void PrecisionWatch::finish() {
 }
 
 void PrecisionWatch::check() {
-  observer_.message(Topic::kResult,
-                    gradient_.check(points_, has_checked_ ? "draws from the whole run" : "draws after warm-up"));
+  observer_.message(Topic::kResult, gradient_.check(std::exchange(points_, {}), *evaluator_,
+                                                    has_checked_ ? "draws from the whole run" : "draws after warm-up"));
   has_checked_ = true;
-  points_.clear();
 }
 
 }  // namespace stanchion::run

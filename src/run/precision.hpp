@@ -19,7 +19,8 @@ class PrecisionWatch {
   // `draws` are still to come, in all chains.
   PrecisionWatch(const model::MixedGradient& gradient, int64_t draws, Observer& observer);
 
-  void add(std::span<const double> point, double log_density);
+  // The evaluator is the chains' own, between two of their batches.
+  void add(std::span<const double> point, model::Evaluator& evaluator);
   void finish();
 
  private:
@@ -30,7 +31,8 @@ class PrecisionWatch {
   int64_t stride_;
   int64_t seen_ = 0;
   bool has_checked_ = false;
-  std::vector<model::EvaluatedPoint> points_;
+  model::Evaluator* evaluator_ = nullptr;
+  std::vector<std::vector<double>> points_;
 };
 
 }  // namespace stanchion::run

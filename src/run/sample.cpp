@@ -166,9 +166,8 @@ class Fit {
     if (evaluation.rejected) note_rejection(chain);
     if (chain.sampler().advance(evaluation.log_density) == Event::kTransition) {
       if (chain.sampler().iterations() == plan_.warmup) look_for_ridge(chain, worker);
-      const inference::Transition& transition = chain.sampler().transition();
       if (precision_watch_ && chain.iterations() >= plan_.warmup)
-        precision_watch_->add(transition.point, transition.log_density);
+        precision_watch_->add(chain.sampler().transition().point, *workers_[0].evaluator);
       chain.record();
     }
     if (!chain.sampler().done()) return true;

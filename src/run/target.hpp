@@ -39,6 +39,8 @@ class Target {
     // A finite point, for the start with this id. Throws Error if there is none.
     inference::Point initial_point(int id, Random& random);
 
+    model::Evaluator& evaluator() { return *evaluator_; }
+
     const inference::Density density;
     int64_t evaluations = 0;  // Since the last initial point, which counts.
 

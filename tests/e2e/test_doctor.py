@@ -169,7 +169,7 @@ def test_a_gaming_card_is_advised_to_mix(stanchion, machine):
 
 
 def test_a_device_without_float64_works_in_mixed_precision(stanchion, machine):
-    machine(LOADER, MOCK_NO_FLOAT64=1, **WITH_POCL)
+    machine(LOADER, MOCK_NO_FLOAT64=1, POCL_MAX_PTHREAD_COUNT=2, **WITH_POCL)
     card = doctor(stanchion)[0]["opencl:0"]
     assert 1e-12 < card["gradient_error"] < 1e-6
     assert card["float64_flops"] is None

@@ -17,6 +17,12 @@ model { y ~ student_t(5, a + b * x, 1); }
 """
 
 
+@pytest.fixture(autouse=True)
+def two_units(stanchion):
+    """The order of sums, and so the draws, follow from the device's size."""
+    stanchion.environment["POCL_MAX_PTHREAD_COUNT"] = "2"
+
+
 def line(slope=0.5, rows=1500):
     random = np.random.default_rng(1)
     x = random.normal(size=rows)
@@ -157,6 +163,28 @@ def test_what_float32_cannot_hold_stays_in_float64(stanchion):
     assert mixed[0] == pytest.approx(exact[0], rel=1e-12)
 
 
+def test_factorisations_and_close_checks_stay_in_float64(stanchion):
+    program = """data { array[70] real t; vector[70] u; array[500] int y; vector[500] x; } parameters { real a; }
+        model {
+          u ~ multi_normal_cholesky(u * 0, cholesky_decompose(add_diag(gp_exp_quad_cov(t, 1, exp(a)), 1e-7)));
+          for (n in 1:500) y[n] ~ categorical(softmax([0, a * x[n], a]'));
+        }"""
+    t = np.linspace(0, 9, 70)
+    data = {"t": t, "u": np.sin(t), "y": np.arange(500) % 3 + 1, "x": np.sin(np.arange(500))}
+    text = stanchion.run("explain", *stanchion.inputs(program, data), *ON_DEVICE).stdout
+    for words in ("arrays of a factorisation", "more closely than float32 can", "mixed precision has no effect"):
+        assert words in text
+
+
+def test_float32_that_keeps_failing_is_refused(stanchion):
+    program = ROBUST.replace("model {", "model { for (n in 1:N) target += 1e-50 * log(exp(x[n] + a + 100));")
+    message = stanchion.fail(
+        "sample", *stanchion.inputs(program, line(rows=300)), *ON_DEVICE, "--output", "fit", "--seed", 1
+    )
+    assert re.search(r"refused: float32 overflowed or failed a check at \d+ of \d+ points", message)
+    assert not list((stanchion.folder / "fit").glob("chain_*"))
+
+
 def test_float64_decides_where_float32_overflows_or_rejects(stanchion):
     program = """data { int N; vector[N] x; vector[N] y; } parameters { real a; real b; }
         model { for (n in 1:N) { if (1 + b * abs(y[n]) <= 1) reject("flat"); target += -exp(a + x[n]); } }"""
@@ -177,8 +205,8 @@ def test_a_gross_error_is_refused_before_anything_is_written(stanchion):
 
 def test_an_error_that_varies_is_refused_after_warm_up_and_leaves_no_draws(stanchion):
     """The slope is known to seven digits, which is all that float32 has."""
-    inputs = stanchion.inputs(ROBUST, line(slope=3e5))
-    init = stanchion.write("init.json", {"a": 0.3, "b": 3e5})
+    inputs = stanchion.inputs(ROBUST, line(slope=1e5))
+    init = stanchion.write("init.json", {"a": 0.3, "b": 1e5})
     options = [*ON_DEVICE, "--seed", 1, "--init", init, "--output", "fit"]
     message = stanchion.fail("sample", *inputs, *options, "--warmup", 30, "--max-depth", 4)
     assert re.search(r"refused: at 32 draws after warm-up, .* varies by .*\nFix: .*--precision float64", message)

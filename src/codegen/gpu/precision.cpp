@@ -15,6 +15,7 @@ namespace {
 constexpr double kLargestWholeNumber = 1 << 24;
 // Of a column's spread. Ordinary data lose about 1e-7.
 constexpr double kLargestRoundingShare = 1e-4;
+constexpr double kLeastTolerance = 1e-6;
 constexpr int64_t kShortestColumn = 32;
 constexpr int64_t kSampleSize = 1024;
 
@@ -78,15 +79,49 @@ bool converts_large_integer(Node* map) {
   return found;
 }
 
+// As for the sum of a simplex, or the symmetry of a matrix.
+bool has_tight_tolerance(Node* map) {
+  bool found = false;
+  ir::walk(map, [&](const Node* node) {
+    if ((node->op != Op::Le && node->op != Op::Lt) || node->args[0]->op != Op::Abs) return;
+    const Node* limit = node->args[1];
+    found = found || (limit->op == Op::Const && limit->real > 0 && limit->real < kLeastTolerance);
+  });
+  return found;
+}
+
+// The operands of factorisations and solvers, which magnify rounding errors, and the arrays that those are copied from.
+std::set<const Node*> find_factorised(std::span<const Part> parts) {
+  std::set<const Node*> factorised;
+  for (size_t k = parts.size(); k-- > 0;) {
+    for (Node* statement : parts[k].statements) {
+      ir::walk(statement, [&](const Node* node) {
+        if (node->op == Op::Routine && node->name != "gemm") factorised.insert(node->args.begin(), node->args.end());
+      });
+      const ir::Effects effects = ir::effects_of(statement);
+      for (const ir::BufferUse& result : effects.buffers) {
+        if (!result.written() || !factorised.contains(result.buffer)) continue;
+        for (const ir::BufferUse& source : effects.buffers) {
+          if (source.buffer->args == result.buffer->args) factorised.insert(source.buffer);
+        }
+      }
+    }
+  }
+  return factorised;
+}
+
 std::string reason_for_float64(const ir::Module& module, Node* map, const std::set<const Node*>& factorised) {
   for (const ir::BufferUse& use : ir::effects_of(map).buffers) {
     const Node* buffer = use.buffer;
-    if (use.written() && factorised.contains(buffer)) return "its result goes into a factorisation or a solver";
+    if (factorised.contains(buffer) && capacity_of(buffer) >= bound_of(map->args[0])) {
+      return "it works on the arrays of a factorisation or a solver";
+    }
     if (buffer->op == Op::Data && buffer->type == Type::Real && !fits_float32(*module.data[buffer->number])) {
       return fmt::format("float32 cannot hold {}: centre and scale them",
                          buffer->name.empty() ? "its data" : "the values of '" + buffer->name + "'");
     }
   }
+  if (has_tight_tolerance(map)) return "it checks a value more closely than float32 can";
   if (converts_large_integer(map)) return "float32 cannot hold its integers above 2^24";
   return needs_float64(module, *map->blocks[0], false) ? "one of its functions has no float32 form" : "";
 }
@@ -94,15 +129,10 @@ std::string reason_for_float64(const ir::Module& module, Node* map, const std::s
 }  // namespace
 
 void choose_float32(const ir::Module& module, std::span<Part> parts) {
-  std::set<const Node*> factorised;
+  const std::set<const Node*> factorised = find_factorised(parts);
   std::set<std::optional<int64_t>> row_counts;
   const auto is_data = [](const Node* input) { return input->op == Op::Data; };
   for (const Part& part : parts) {
-    for (Node* statement : part.statements) {
-      ir::walk(statement, [&](const Node* node) {
-        if (node->op == Op::Routine && node->name != "gemm") factorised.insert(node->args.begin(), node->args.end());
-      });
-    }
     if (part.kind == Part::Kind::Map && std::ranges::any_of(inputs_of(part.statements), is_data)) {
       row_counts.insert(bound_of(part.statements[0]->args[0]));
     }
