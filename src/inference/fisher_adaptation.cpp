@@ -38,6 +38,7 @@ constexpr int kExcursionLength = 140;
 constexpr int kCycle = 20;
 constexpr int kHotInACycle = 15;
 constexpr int kIterationsAfterExcursion = 300;
+constexpr double kSettledLevelVariance = 4;  // Times a normal's.
 constexpr double kDeviationsAbovePeak = 3;
 // A step this short under a fitted metric shows a rough region, such as one where a solver is inexact.
 constexpr double kStalledStep = 0.02;
@@ -114,6 +115,9 @@ Adaptation::Change FisherAdaptation::look_elsewhere() {
     begin_again();
     return Change::kSpareStart;
   }
+  // While the density still climbs, the metric is poor and every iteration dear.
+  if (earlier_levels_.variance(0) > kSettledLevelVariance * std::max(0.5 * static_cast<double>(size_), 1.0))
+    return Change::kMetric;
   excursion_end_ = iteration_ + kExcursionLength;
   origin_ += kExcursionLength;
   return Change::kMetricAndBookmark;
