@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "device/explanation.hpp"
+#include "inference/chain.hpp"
 #include "run/console.hpp"
 
 namespace stanchion::cli {
@@ -17,6 +18,7 @@ namespace {
 using device::Explanation;
 
 constexpr double kEvaluationsInAFit = 40'000;  // As `sample` reckons for its defaults.
+constexpr double kDrawsInAChain = 1000;
 constexpr size_t kBuffersShown = 12;
 
 std::string size_text(uint64_t bytes) {
@@ -77,9 +79,6 @@ void print_lines(const Explanation& explanation) {
     fmt::print("{:>5} | {}\n          {}\n", place.second, line_text(line.span), fmt::join(line.notes, "\n          "));
   }
   if (!others.empty()) fmt::print("\nSteps without a line\n  {}\n", fmt::join(others, "\n  "));
-  fmt::print(
-      "\nLines with the same step run together. Other lines cost nothing in a gradient, or were merged into these.\n"
-      "Transformed data run once, and generated quantities once for each draw, on the CPU.\n");
   if (total > 0) fmt::print("\nAll steps: {:.2f} us\n", total * 1e6);
 }
 
@@ -98,24 +97,44 @@ void print_memory(Explanation explanation) {
   if (shown < explanation.buffers.size()) fmt::print("  and {} smaller\n", explanation.buffers.size() - shown);
 }
 
+void explain_draws(const model::Model& model, const ExplainOptions& options, const model::Gradient* gradient) {
+  if (model.column_names().size() == model.parameter_columns()) return;
+  const auto draws = model.draws({.device = gradient && gradient->batched ? gradient->device : options.device,
+                                  .chains = 1,
+                                  .evaluations = kDrawsInAChain * options.chains,
+                                  .threads = options.chains});
+  fmt::print("\nEach draw's transformed parameters and generated quantities\nDevice {}: {}\n", draws->device,
+             draws->reason);
+  if (draws->device == "cpu") return;
+  const Explanation explanation = draws->explain();
+  print_lines(explanation);
+  print_memory(explanation);
+}
+
 }  // namespace
 
 void explain(const ExplainOptions& options) {
   run::Console console;
   const run::LoadedModel model(options.inputs, 1, console);
   if (model->unconstrained_size() == 0) {
-    fmt::print("The program has no parameters, so it has no gradient, and all of it runs on the CPU.\n");
-    return;
+    fmt::print("The program has no parameters, so it has no gradient.\n");
+    return explain_draws(*model, options, nullptr);
   }
-  const auto gradient = model->gradient({.device = options.device,
-                                         .chains = options.chains,
-                                         .evaluations = kEvaluationsInAFit,
-                                         .precision = options.precision});
+  const auto gradient =
+      model->gradient({.device = options.device,
+                       .chains = options.chains,
+                       .evaluations = kEvaluationsInAFit,
+                       .precision = options.precision,
+                       .kept_vectors = inference::vectors_for_device(model->unconstrained_size(), {})});
   const std::vector<double> point = options.profile ? find_point(*model, *gradient) : std::vector<double>();
   const Explanation explanation = gradient->explain(options.profile ? point.data() : nullptr);
   fmt::print("{}\n", run::describe_device(*gradient));
   print_lines(explanation);
+  fmt::print(
+      "\nLines with the same step run together. Other lines cost nothing in a gradient, or were merged into these.\n"
+      "Transformed data run once, on the CPU.\n");
   print_memory(explanation);
+  explain_draws(*model, options, gradient.get());
 }
 
 }  // namespace stanchion::cli

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/private_file.hpp"
 #include "base/system.hpp"
 #include "emitter_identity.hpp"
 
@@ -28,19 +28,21 @@ std::string digest(std::string_view bytes) {
 // Covers the key too, so that an entry under another's name is refused.
 std::string checksum(const std::string& key, std::string_view code) { return digest(key + digest(code)); }
 
-std::optional<std::string> read_entry(const fs::path& path, const std::string& key) {
-  std::error_code error;
-  if (!fs::is_regular_file(path, error)) return std::nullopt;
-  try {
-    const std::string entry = read_file(path);
-    if (entry.size() < kDigestLength) return std::nullopt;
-    std::string code = entry.substr(kDigestLength);
-    if (!entry.starts_with(checksum(key, code))) return std::nullopt;
-    fs::last_write_time(path, fs::file_time_type::clock::now(), error);  // Trimming spares what is in use.
-    return code;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+// The checksum finds damage, but anyone can compute it, so an entry must also be the user's own.
+std::optional<std::string> read_entry(const fs::path& path, const std::string& key, size_t most_bytes) {
+  const std::optional<std::string> entry = read_private_file(path, most_bytes);
+  if (!entry || entry->size() < kDigestLength) return std::nullopt;
+  std::string code = entry->substr(kDigestLength);
+  if (!entry->starts_with(checksum(key, code))) return std::nullopt;
+  std::error_code ignored;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);  // Trimming spares what is in use.
+  return code;
+}
+
+// Also the temporary file of a writer that was killed. The folder is the user's choice, and may hold other files.
+bool is_entry(std::string_view name) {
+  return name.find_first_not_of("0123456789abcdef") == kDigestLength &&
+         name.substr(kDigestLength).starts_with(kExtension);
 }
 
 }  // namespace
@@ -55,14 +57,14 @@ std::string CodeCache::get(std::string_view target, std::string_view source,
   if (directory_.empty()) return compile();
   const std::string key = digest(kEmitterIdentity + digest(target) + digest(source));
   const fs::path path = directory_ / (key + std::string(kExtension));
-  if (auto code = read_entry(path, key)) return std::move(*code);
+  if (auto code = read_entry(path, key, capacity_bytes_)) return std::move(*code);
 
-  const std::string code = compile();
+  std::string code = compile();
+  make_private_folder(directory_);
+  if (!write_private_file(path, checksum(key, code) + code)) return code;
   try {
-    write_file_atomically(path, checksum(key, code) + code);
     // Listing the folder is slow, so it is done about once for every sixteenth of the capacity written.
     if (std::stoull(key.substr(0, 12), nullptr, 16) % capacity_bytes_ < 16 * code.size()) trim();
-  } catch (const Error&) {
   } catch (const fs::filesystem_error&) {
   }
   return code;
@@ -76,8 +78,7 @@ void CodeCache::trim() const {
   };
   std::vector<Entry> entries;
   for (const fs::directory_entry& file : fs::directory_iterator(directory_)) {
-    // The folder is the user's choice, and may hold other files.
-    if (file.path().extension() != kExtension || file.path().stem().native().size() != kDigestLength) continue;
+    if (!is_entry(file.path().filename().native())) continue;
     std::error_code vanished;
     const uintmax_t bytes = file.file_size(vanished);
     if (!vanished) entries.push_back({file.last_write_time(vanished), bytes, file.path()});
@@ -86,7 +87,8 @@ void CodeCache::trim() const {
   uintmax_t total = 0;
   for (const Entry& entry : entries) {
     total += entry.bytes;
-    if (total > capacity_bytes_) fs::remove(entry.path);
+    std::error_code anothers;
+    if (total > capacity_bytes_) fs::remove(entry.path, anothers);
   }
 }
 

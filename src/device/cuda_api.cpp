@@ -8,6 +8,7 @@
 namespace stanchion::device {
 namespace {
 
+constexpr int kOutOfMemory = 2;
 constexpr unsigned kNonBlockingStream = 1;
 constexpr unsigned kEventWithoutTiming = 2;
 
@@ -19,7 +20,10 @@ void CudaApi::check(int result, std::string_view action) const {
   if (result == 0) return;
   const char* text = nullptr;
   cuGetErrorString(result, &text);
-  throw Error(fmt::format("CUDA could not {}: {} (code {})", action, text ? text : "no reason given", result));
+  const std::string message =
+      fmt::format("CUDA could not {}: {} (code {})", action, text ? text : "no reason given", result);
+  if (result == kOutOfMemory) throw OutOfMemory(message);
+  throw Error(message);
 }
 
 CudaContext::CudaContext(std::shared_ptr<const CudaApi> driver, int device) : api(std::move(driver)) {

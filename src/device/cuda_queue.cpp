@@ -19,6 +19,8 @@ enum Attribute : uint8_t {
   kGroupMemory = 8,
   kMultiprocessors = 16,
   kWatchdog = 17,
+  kPciBus = 33,
+  kPciSlot = 34,
   kMajor = 75,
   kMinor = 76,
   kFloat32Ratio = 87
@@ -47,6 +49,7 @@ class CudaQueue : public Queue {
   Room room() const override {
     size_t free = 0;
     size_t total = 0;
+    context_.make_current();
     api_.check(api_.cuMemGetInfo_v2(&free, &total), "measure its free memory");
     return {free, free};
   }
@@ -184,6 +187,7 @@ std::vector<FoundDevice> find_cuda_devices() {
                            std::max(attribute(*api, device, kFloat32Ratio), 1),
                        [api, device] { return std::make_unique<CudaQueue>(api, device); }});
     add_limits(*api, device, devices.back().info);
+    devices.back().pci_place = {attribute(*api, device, kPciBus), attribute(*api, device, kPciSlot)};
   }
   return devices;
 }

@@ -12,6 +12,13 @@
 #include "device/driver.hpp"
 
 namespace stanchion::device {
+namespace {
+
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+}  // namespace
 
 std::string cause_of(const std::exception& error) {
   constexpr std::string_view kLabel = "error: ";
@@ -46,14 +53,24 @@ FoundDevice find_device(std::string_view name, Precision precision) {
   const std::string driver(name.substr(0, name.find(':')));
   const bool numbered = name.size() > driver.size();
   const std::string_view number = name.substr(driver.size() + (numbered ? 1 : 0));
-  const bool is_number = !number.empty() && number.find_first_not_of("0123456789") == std::string_view::npos;
-  if ((driver != "cuda" && driver != "opencl") || (numbered && !is_number)) {
+  const size_t slash = driver == "opencl" ? number.find('/') : std::string_view::npos;
+  const bool by_platform = slash != std::string_view::npos;
+  const bool well_formed = is_number(number.substr(0, slash)) && (!by_platform || is_number(number.substr(slash + 1)));
+  if ((driver != "cuda" && driver != "opencl") || (numbered && !well_formed)) {
     throw Error(fmt::format("there is no device '{}': use auto, cpu, cuda[:N,...] or opencl[:N,...]", name));
   }
   const std::vector<FoundDevice> devices = find_devices(driver);
   const auto merit = [&](const FoundDevice& d) { return std::tuple(d.info.is_usable(precision), d.info.gpu, d.flops); };
-  const auto is_named = [&](const FoundDevice& d) { return d.info.id == name || d.info.id == driver; };
+  const auto is_named = [&](const FoundDevice& d) {
+    return d.info.id == name || d.alias == name || d.info.id == driver;
+  };
   const auto found = numbered ? std::ranges::find_if(devices, is_named) : std::ranges::max_element(devices, {}, merit);
+  if (found == devices.end() && by_platform) {
+    std::vector<std::string> choices;
+    for (const FoundDevice& d : devices) choices.push_back(fmt::format("{} ({})", d.alias, d.info.name));
+    throw Error(
+        fmt::format("cannot use the device {}: OpenCL's platforms and devices are {}", name, fmt::join(choices, ", ")));
+  }
   if (found == devices.end()) {
     throw Error(fmt::format("cannot use the device {}: this driver has only {}{}", name, devices.front().info.id,
                             devices.size() > 1 ? " to " + devices.back().info.id : ""));
@@ -62,6 +79,16 @@ FoundDevice find_device(std::string_view name, Precision precision) {
     throw Error(fmt::format("cannot use the device {}: {}\nFix: {}", name, fault.cause, fault.fix));
   }
   return *found;
+}
+
+std::string device_for_opencl_ids(int platform, int device) {
+  const FoundDevice named = find_device(fmt::format("opencl:{}/{}", platform, device));
+  if (!named.pci_place) return named.info.id;
+  std::vector<FoundDevice> same = find_devices("cuda");
+  std::erase_if(same, [&](const FoundDevice& d) {
+    return d.pci_place != named.pci_place || d.info.name != named.info.name || !d.info.problem.empty();
+  });
+  return (same.size() == 1 ? same[0] : named).info.id;
 }
 
 std::vector<DeviceInfo> list_devices() {

@@ -41,6 +41,10 @@ struct DeviceInfo {
 // The CPU, then CUDA's devices, then OpenCL's. Loads both drivers.
 std::vector<DeviceInfo> list_devices();
 
+// The device that Stan means by these OpenCL ids: cuda:N if CUDA offers the same card, and otherwise opencl:N. Throws
+// Error, with the ids that exist, if there is none.
+std::string device_for_opencl_ids(int platform, int device);
+
 // Faults that leave these devices usable.
 std::vector<Fault> find_warnings(const std::vector<DeviceInfo>& devices);
 

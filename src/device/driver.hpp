@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/error.hpp"
 #include "codegen/gpu/plan.hpp"
 #include "device/devices.hpp"
 
@@ -14,6 +15,12 @@
   result (*const name)(__VA_ARGS__) = reinterpret_cast<result (*)(__VA_ARGS__)>((library).require(#name))
 
 namespace stanchion::device {
+
+// The driver refused memory, which another program may have taken since it was counted.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
 
 // In bytes.
 struct Room {
@@ -56,6 +63,8 @@ struct FoundDevice {
   DeviceInfo info;
   double flops = 0;  // In float64, roughly.
   std::function<std::unique_ptr<Queue>()> open;
+  std::string alias;                            // opencl:PLATFORM/DEVICE
+  std::optional<std::array<int, 2>> pci_place;  // An NVIDIA card's bus and slot.
 };
 
 // The driver's devices; never none. Throws Error with the cause otherwise.
@@ -65,7 +74,7 @@ std::vector<FoundDevice> find_opencl_devices();
 // The same for the driver "cuda" or "opencl", with a failure as one device that has a problem.
 std::vector<FoundDevice> find_devices(const std::string& driver);
 
-// The usable device cuda[:N] or opencl[:N]. Without a number, the driver's fastest.
+// The usable device cuda[:N], opencl[:N] or opencl:P/D. Without a number, the driver's fastest.
 FoundDevice find_device(std::string_view name, Precision precision = Precision::kFloat64);
 
 // cuda:0,1 gives cuda:0 and cuda:1, and a single name itself. Throws Error if one comes twice.

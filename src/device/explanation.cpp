@@ -51,7 +51,7 @@ std::string count_of(const Node* loop, std::string_view unit) {
 std::string why_sequential(Node* loop) {
   if (loop->args.size() > 1) return "it may end early";
   const ir::Effects effects = ir::effects_of(loop);
-  if (effects.ordered) return "it prints";
+  if (effects.ordered) return "it prints or draws random numbers";
   for (const ir::BufferUse& use : effects.buffers) {
     const bool only_summed = !use.stored && !use.read;
     if (!use.written() || only_summed || ir::owned_dimension(use, loop)) continue;
@@ -139,24 +139,25 @@ void time_on_cpu(const ir::Function& gradient, std::span<const size_t> step_of, 
   }
 }
 
-std::string why_on_host(const ir::Function& segment) {
+}  // namespace
+
+std::string why_on_host(const ir::Module& module, std::span<Node* const> statements) {
   std::set<std::string> needs;
   Node* longest = nullptr;
-  ir::walk(*segment.body, [&](Node* node) {
+  const auto note = [&](Node* node) {
     if (node->op == Op::Routine || node->op == Op::HostCall) needs.insert(node->name);
     if (node->op == Op::Print) needs.insert("print");
     if (cpu::is_growing(node)) needs.insert("memory of unknown size");
     if (node->op != Op::For || node->parallel) return;
-    if (!longest || ir::estimate_work(*segment.module, node) > ir::estimate_work(*segment.module, longest)) {
+    if (!longest || ir::estimate_work(module, node) > ir::estimate_work(module, longest)) {
       longest = node;
     }
-  });
+  };
+  for (Node* statement : statements) ir::walk(statement, note);
   if (!needs.empty()) return fmt::format("it needs {}", fmt::join(needs, ", "));
   if (longest) return fmt::format("it has a sequential loop of {}", count_of(longest, "turns"));
-  return "it needs a function or memory that the device lacks";
+  return "it needs a function, memory or time that the device lacks";
 }
-
-}  // namespace
 
 Explanation explain_on_cpu(const ir::Function& gradient, size_t point_size, const double* point) {
   const cpu::Schedule schedule = cpu::make_schedule(gradient, cpu::host_instruction_set());
@@ -206,7 +207,8 @@ Explanation explain_plan(const gpu::Plan& plan, std::span<const double> seconds)
       step.what = "device, library routine " + step.what;
       if (dense->span.file) step.sources.push_back({dense->span});
     } else if (const auto* segment = std::get_if<gpu::HostSegment>(&planned)) {
-      step.what = "host, in a segment that stays there as " + why_on_host(*segment->function);
+      step.what = "host, in a segment that stays there as " +
+                  why_on_host(*segment->function->module, segment->function->body->nodes);
       ir::walk(*segment->function->body, note);
     }
     if (!seconds.empty()) step.seconds = seconds[k];

@@ -10,7 +10,9 @@
 
 namespace stanchion::ir {
 class Function;
-}
+struct Module;
+struct Node;
+}  // namespace stanchion::ir
 namespace stanchion::codegen::gpu {
 struct Plan;
 }
@@ -42,6 +44,9 @@ struct Explanation {
 
 // Times the steps on one thread at `point`, unless that is null. Throws Error if the program fails there.
 Explanation explain_on_cpu(const ir::Function& gradient, size_t point_size, const double* point);
+
+// Why these statements are not run on a GPU.
+std::string why_on_host(const ir::Module& module, std::span<ir::Node* const> statements);
 
 // `seconds` is empty, or has a time for each step.
 Explanation explain_plan(const codegen::gpu::Plan& plan, std::span<const double> seconds);

@@ -19,6 +19,7 @@ using codegen::gpu::Plan;
 // As CL/cl.h numbers them.
 enum Query : uint16_t {
   kType = 0x1000,
+  kVendor = 0x1001,
   kUnits = 0x1002,
   kLargestGroup = 0x1004,
   kLargestBuffer = 0x1010,
@@ -28,8 +29,11 @@ enum Query : uint16_t {
   kVersion = 0x102F,
   kFloat64 = 0x1032,
   kBuildLog = 0x1183,
-  kWatchdog = 0x4005,  // NVIDIA only.
+  kWatchdog = 0x4005,  // This and the rest are NVIDIA's.
+  kPciBus = 0x4008,
+  kPciSlot = 0x4009,
 };
+constexpr unsigned kNvidia = 0x10DE;
 constexpr uint64_t kAnyType = 0xFFFFFFFF;
 constexpr uint64_t kGpuType = 1 << 2;
 constexpr uint64_t kReadWrite = 1 << 0;
@@ -39,8 +43,10 @@ constexpr uint64_t kMapReadWrite = 3;
 void check(int result, std::string_view action) {
   if (result == 0) return;
   // -4, -5 and -6 are failed allocations, and -61 a buffer above the device's limit.
-  const bool memory = (result >= -6 && result <= -4) || result == -61;
-  throw Error(fmt::format("OpenCL could not {}{} (code {})", action, memory ? ": out of resources" : "", result));
+  if ((result >= -6 && result <= -4) || result == -61) {
+    throw OutOfMemory(fmt::format("OpenCL could not {}: out of resources (code {})", action, result));
+  }
+  throw Error(fmt::format("OpenCL could not {} (code {})", action, result));
 }
 
 // Handles are void*, as are the lists of events and the callbacks, which are all null here.
@@ -110,6 +116,8 @@ class OpenClQueue : public Queue {
   void* allocate(size_t bytes) override { return buffer(kReadWrite, bytes); }
 
   void* allocate_pinned(size_t bytes) override {
+    // Pinned memory is a buffer too, and has the same cap.
+    if (bytes > room().largest_buffer) return unpinned_.emplace_back(bytes).data();
     void* memory = buffer(kReadWrite | kHostMemory, bytes);
     void* host = api_->clEnqueueMapBuffer(queue_, memory, 1, kMapReadWrite, 0, bytes, 0, nullptr, nullptr, &result_);
     check(result_, "map host memory");
@@ -192,6 +200,7 @@ class OpenClQueue : public Queue {
   void* context_ = nullptr;
   void* queue_ = nullptr;
   std::vector<std::pair<void*, void*>> mapped_;
+  std::vector<std::vector<std::byte>> unpinned_;
   std::unordered_map<const Kernel*, void*> kernels_;
   size_t group_size_ = 0;
 };
@@ -206,8 +215,10 @@ FoundDevice describe(const std::shared_ptr<const OpenClApi>& api, void* device, 
                   .units = static_cast<int>(api->ask<unsigned>(device, kUnits)),
                   .largest_buffer = api->ask<uint64_t>(device, kLargestBuffer),
                   .largest_group = api->ask<size_t>(device, kLargestGroup),
-                  .group_memory = api->ask<uint64_t>(device, kGroupMemory),
-                  .watchdog = api->ask<unsigned>(device, kWatchdog) != 0};
+                  .group_memory = api->ask<uint64_t>(device, kGroupMemory)};
+  // Other makers' drivers cannot be asked, and usually reset a card that seems to hang.
+  const bool is_nvidia = api->ask<unsigned>(device, kVendor) == kNvidia;
+  info.watchdog = is_nvidia ? api->ask<unsigned>(device, kWatchdog) != 0 : info.gpu;
   constexpr size_t kGroupSize = size_t{codegen::gpu::kWorkers} * codegen::gpu::kMaxLanes;
   if (info.driver.starts_with("OpenCL 1.0") || info.driver.starts_with("OpenCL 1.1")) {
     info.problem = {"driver_too_old", fmt::format("its driver is too old: it has {}, and 1.2 is needed", info.driver),
@@ -219,8 +230,10 @@ FoundDevice describe(const std::shared_ptr<const OpenClApi>& api, void* device, 
   }
   // OpenCL does not tell the float64 rate, so this is a gaming card's.
   constexpr double kFlopsPerUnit = 8e9;
-  return {std::move(info), kFlopsPerUnit * api->ask<unsigned>(device, kUnits),
-          [api, device] { return std::make_unique<OpenClQueue>(api, device); }};
+  FoundDevice found{std::move(info), kFlopsPerUnit * api->ask<unsigned>(device, kUnits),
+                    [api, device] { return std::make_unique<OpenClQueue>(api, device); }};
+  if (is_nvidia) found.pci_place = {api->ask<int>(device, kPciBus), api->ask<int>(device, kPciSlot)};
+  return found;
 }
 
 }  // namespace
@@ -237,11 +250,12 @@ std::vector<FoundDevice> find_opencl_devices() {
     if (std::ranges::count(platforms, platform) == 0) platforms.push_back(platform);
   }
   std::vector<FoundDevice> found;
-  for (void* platform : platforms) {
+  for (size_t platform = 0; platform < platforms.size(); ++platform) {
     std::array<void*, 64> devices{};
-    if (api->clGetDeviceIDs(platform, kAnyType, devices.size(), devices.data(), &count) != 0) continue;
-    for (void* device : std::span(devices).first(std::min<size_t>(count, devices.size()))) {
-      found.push_back(describe(api, device, found.size()));
+    if (api->clGetDeviceIDs(platforms[platform], kAnyType, devices.size(), devices.data(), &count) != 0) continue;
+    for (size_t k = 0; k < std::min<size_t>(count, devices.size()); ++k) {
+      found.push_back(describe(api, devices[k], found.size()));
+      found.back().alias = fmt::format("opencl:{}/{}", platform, k);
     }
   }
   if (found.empty()) throw DriverError(explain_missing_opencl(!platforms.empty()));

@@ -6,7 +6,6 @@
 namespace stanchion::device {
 
 // Like compile_for_device, but the request may name a list such as cuda:0,1.
-std::unique_ptr<BatchProgram> compile_for_devices(const ir::Function& gradient, size_t point_size,
-                                                  const Request& request);
+std::unique_ptr<BatchProgram> compile_for_devices(const ir::Function& gradient, Sizes sizes, const Request& request);
 
 }  // namespace stanchion::device

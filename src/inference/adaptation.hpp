@@ -10,6 +10,9 @@
 
 namespace stanchion::inference {
 
+// With more, a window cannot keep enough draws to fit anything but a diagonal metric.
+inline constexpr size_t kMostCoordinatesForLowRank = 65536;
+
 struct AdaptationOptions {
   enum class Method { kFisher, kStan, kNone };
   enum class Shape { kAuto, kUnit, kDiagonal, kDense };

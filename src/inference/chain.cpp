@@ -11,13 +11,20 @@ constexpr int kMostInitialAttempts = 100;
 
 }  // namespace
 
+int vectors_for_device(size_t size, const ChainOptions& options) {
+  const AdaptationOptions& adaptation = options.adaptation;
+  const bool diagonal = size > kMostCoordinatesForLowRank && adaptation.shape != AdaptationOptions::Shape::kDense &&
+                        (!adaptation.metric || adaptation.metric->form == Metric::Form::kDiagonal);
+  return diagonal && !options.keep_momentum ? Nuts::vector_count(options.max_depth) : 0;
+}
+
 Chain::Chain(size_t size, const ChainOptions& options, Random random,
              std::function<void(std::span<double>)> set_initial_values)
     : options_(options),
       random_(random),
       random_at_origin_(random),
       set_initial_values_(std::move(set_initial_values)),
-      nuts_(size, options.max_depth),
+      nuts_(size, options.max_depth, vectors_for_device(size, options) > 0 ? options.space : nullptr),
       adaptation_(make_adaptation(size, options.warmup, options.adaptation)),
       runaway_(size, options.warmup),
       tried_point_(size) {
@@ -45,7 +52,7 @@ void Chain::propose_initial_point() {
 
 Chain::Event Chain::judge_initial_point(double log_density) {
   ++attempts_;
-  const auto [point, gradient] = request();
+  const auto [point, gradient, space] = request();
   std::ranges::copy(point, tried_point_.begin());
   if (std::isfinite(log_density) && std::ranges::all_of(gradient, [](double x) { return std::isfinite(x); })) {
     nuts_.offer(log_density);

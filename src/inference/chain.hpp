@@ -21,7 +21,11 @@ struct ChainOptions {
   double integration_time = 0;  // If positive, every trajectory has this length: static HMC.
   double step_size_jitter = 0;  // Each transition's step size is uniform within this share of the adapted one.
   bool keep_momentum = false;
+  device::PhaseSpace* space = nullptr;  // With as many vectors as vectors_for_device() asks for.
 };
+
+// How many vectors a chain would like a device to keep: none unless they are large and the metric stays diagonal.
+int vectors_for_device(size_t size, const ChainOptions& options);
 
 // Until done(): fill in the gradient that request() asks for, and pass the log density to advance().
 class Chain {
@@ -38,6 +42,7 @@ class Chain {
         std::function<void(std::span<double>)> set_initial_values = {});
 
   Request request() { return nuts_.request(); }
+  std::span<const double> fetch_requested_point() { return nuts_.fetch_requested_point(); }
   // A rejected point has the log density -inf or NaN. Throws Error if warm-up shows that sampling cannot work.
   Event advance(double log_density);
 

@@ -44,9 +44,9 @@ constexpr double kDeviationsAbovePeak = 3;
 constexpr double kStalledStep = 0.02;
 
 // Bounds on the draws that a window keeps, which bound memory whatever the size of the model and of the warm-up.
-constexpr size_t kMostKeptValues = size_t{1} << 20;
 constexpr size_t kMostKeptDraws = 512;
 constexpr size_t kFewestKeptDraws = 16;
+constexpr size_t kMostKeptValues = kFewestKeptDraws * kMostCoordinatesForLowRank;
 
 // A fit may take this share of the time that its window took, and in any case a time that nobody notices.
 constexpr double kFitShare = 0.2;

@@ -5,23 +5,31 @@
 #include <limits>
 #include <utility>
 
+#include "base/error.hpp"
+
 namespace stanchion::inference {
 namespace {
 
 constexpr double kDivergentEnergyError = 1000;
 constexpr double kLargestLogWeight = 300;
 
+// The ends of the tree and of each segment, the origin, the bookmark, two candidates and a step.
+int point_count(int max_depth) { return 2 * max_depth + 8; }
+
 }  // namespace
 
-Nuts::Nuts(size_t size, int max_depth)
+// A point has no force there. The rest are the sums and the scale.
+int Nuts::vector_count(int max_depth) { return 3 * point_count(max_depth) + max_depth + 2; }
+
+Nuts::Nuts(size_t size, int max_depth, device::PhaseSpace* space)
     : size_(size),
       blocks_(blocks_for(size)),
       max_depth_(max_depth),
       sums_((max_depth + 1) * blocks_),
       scale_(blocks_),
       scratch_(2 * blocks_),
-      // The ends of the tree and of each segment, the origin, the bookmark, two candidates and a step.
-      points_(2 * max_depth + 8) {
+      points_(point_count(max_depth)) {
+  if (space) device_.emplace(*space, size, vector_count(max_depth));
   storage_.resize(4 * blocks_ * points_.size());
   Block* next = storage_.data();
   for (PhasePoint& point : points_) {
@@ -51,7 +59,19 @@ inline void Nuts::drop(PhasePoint* point) {
 
 inline void Nuts::replace(PhasePoint*& holder, PhasePoint* point) { drop(std::exchange(holder, hold(point))); }
 
+void Nuts::send(const PhasePoint& point) {
+  if (!device_) return;
+  device_->send(point.position);
+  device_->send(point.gradient);
+}
+
+std::span<const double> Nuts::fetch_requested_point() {
+  if (request().space) device_->fetch(pending_->position);
+  return request().point;
+}
+
 void Nuts::start(double log_density) {
+  send(*pending_);
   pending_->log_density = log_density;
   replace(sample_, pending_);
   replace(pending_, fresh_point());
@@ -63,6 +83,7 @@ void Nuts::offer(double log_density) {
     if (sample_) set_bookmark();
     start(log_density);
   } else if (!bookmark_ || log_density > bookmark_->log_density) {
+    send(*pending_);
     pending_->log_density = log_density;
     replace(bookmark_, pending_);
     replace(pending_, fresh_point());
@@ -88,6 +109,8 @@ void Nuts::return_to_bookmark() {
 void Nuts::set_metric(const Metric& metric) {
   metric_ = metric;
   std::ranges::copy(metric.scale, coordinates(scale_.data()));
+  if (device_ && metric.form != Metric::Form::kDiagonal) throw InternalError("a metric that a device cannot use");
+  if (device_) device_->send(scale_.data());
   factor_ = {.scale = scale_.data(),
              .columns = metric_.columns.view(),
              .stretch = metric.form == Metric::Form::kLowRank ? metric_.stretch.data() : nullptr,
@@ -111,6 +134,10 @@ void Nuts::transfer(Archive& archive, PhasePoint* saved) {
 }
 
 void Nuts::draw_momentum(Random& random, double heat) {
+  if (device_) {
+    initial_energy_ = sample_->energy = device_->draw_momentum(*sample_, heat, random) - sample_->log_density;
+    return;
+  }
   double* momentum = coordinates(sample_->momentum);
   double squares = 0;
   for (size_t i = 0; i < size_; ++i) {
@@ -120,9 +147,30 @@ void Nuts::draw_momentum(Random& random, double heat) {
   initial_energy_ = sample_->energy = 0.5 * squares - sample_->log_density;
 }
 
+// With the joins that extend_subtree() and join_subtree() will make unless the tree ends first, so that a step needs
+// one round trip. If it does end, the sums that they overwrite are no longer needed.
+void Nuts::plan_on_device(const PhasePoint& from, PhasePoint* to) {
+  device_->plan_leapfrog(from, *to, scale_.data(), step_);
+  if (depth_limit_ == 0) return;
+  Segment later{to, to, to->momentum};
+  size_t level = stack_.size();
+  for (int size = subtree_size_ + 1; size % 2 == 0; size /= 2) {
+    const Segment& earlier = stack_[--level];
+    device_->plan_join(earlier, later, sum_buffer(level));
+    later = {earlier.first, to, sum_buffer(level)};
+  }
+  if (subtree_size_ + 1 == 1 << depth_) device_->plan_join(tree_, later, sum_buffer(max_depth_));
+}
+
+inline bool Nuts::turns(const Segment& earlier, const Segment& later, Block* sum) {
+  return device_ ? device_->next_join_turns() : joins_in_u_turn(earlier, later, sum, blocks_);
+}
+
 inline void Nuts::step_from(const PhasePoint& point) {
   PhasePoint* next = fresh_point();
-  if (metric_.form == Metric::Form::kDiagonal) {
+  if (device_) {
+    plan_on_device(point, next);
+  } else if (metric_.form == Metric::Form::kDiagonal) {
     begin_leapfrog(point, *next, scale_.data(), step_, blocks_);
   } else {
     begin_leapfrog(point, *next, factor_, step_);
@@ -133,7 +181,8 @@ inline void Nuts::step_from(const PhasePoint& point) {
 // Returns the log of the new point's weight.
 inline double Nuts::finish_step(double log_density) {
   pending_->log_density = log_density;
-  const double kinetic = metric_.form == Metric::Form::kDiagonal
+  const double kinetic = device_ ? device_->kinetic_energy()
+                         : metric_.form == Metric::Form::kDiagonal
                              ? end_leapfrog(*pending_, scale_.data(), step_, blocks_)
                              : end_leapfrog(*pending_, factor_, step_);
   pending_->energy = kinetic - log_density;
@@ -142,6 +191,7 @@ inline double Nuts::finish_step(double log_density) {
 }
 
 void Nuts::begin_probe(double step_size, Random& random) {
+  depth_limit_ = 0;
   draw_momentum(random);
   step_ = step_size;
   step_from(*sample_);
@@ -211,11 +261,11 @@ inline bool Nuts::extend_subtree() {
     stack_.pop_back();
     Segment& earlier = stack_.back();
     Block* sum = sum_buffer(stack_.size() - 1);
-    const bool turns = joins_in_u_turn(earlier, later, sum, blocks_);
+    const bool turned = turns(earlier, later, sum);
     drop(earlier.last);
     drop(later.first);
     earlier = {earlier.first, later.last, sum};
-    if (turns) return false;
+    if (turned) return false;
   }
   return true;
 }
@@ -229,11 +279,11 @@ bool Nuts::join_subtree(Random& random) {
   const Segment subtree = stack_.back();
   stack_.pop_back();
   Block* sum = sum_buffer(max_depth_);
-  const bool turns = joins_in_u_turn(tree_, subtree, sum, blocks_);
+  const bool turned = turns(tree_, subtree, sum);
   drop(tree_.last);
   drop(subtree.first);
   tree_ = {tree_.first, subtree.last, sum};
-  return !turns;
+  return !turned;
 }
 
 bool Nuts::continue_transition(double log_density, Random& random) {
@@ -270,6 +320,10 @@ void Nuts::release_tree() {
 }
 
 void Nuts::finish_transition(double accept_stat, bool divergent) {
+  if (device_ && sample_ != origin_) {
+    device_->fetch(sample_->position);
+    device_->fetch(sample_->gradient);
+  }
   last_ = {.accept_stat = accept_stat,
            .step_size = std::abs(step_),
            .energy = sample_->energy,

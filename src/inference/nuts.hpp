@@ -5,10 +5,12 @@
 // gradient there, so many chains can share one batch without waiting for each other's trees.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/random.hpp"
+#include "inference/device_vectors.hpp"
 #include "inference/metric.hpp"
 
 namespace stanchion::inference {
@@ -16,6 +18,7 @@ namespace stanchion::inference {
 struct Request {
   std::span<double> point;
   std::span<double> gradient;
+  device::PhaseSpace* space = nullptr;  // If set, its step is what is asked for, and the two above are not filled in.
 };
 
 struct Transition {
@@ -34,11 +37,19 @@ struct Transition {
 // Allocates only in its constructor and set_metric(). A rejected point has the log density -inf or NaN.
 class Nuts {
  public:
-  Nuts(size_t size, int max_depth);
+  // With a space of vector_count() vectors, the metric must be diagonal, and only where transitions end is fetched.
+  Nuts(size_t size, int max_depth, device::PhaseSpace* space = nullptr);
+  static int vector_count(int max_depth);
   Nuts(const Nuts&) = delete;
   Nuts& operator=(const Nuts&) = delete;
 
-  Request request() { return {{coordinates(pending_->position), size_}, {coordinates(pending_->gradient), size_}}; }
+  Request request() {
+    return {{coordinates(pending_->position), size_},
+            {coordinates(pending_->gradient), size_},
+            device_ ? device_->planned() : nullptr};
+  }
+  // The request's point, wherever that is.
+  std::span<const double> fetch_requested_point();
 
   // Moves to the point that the caller has put in the request, with its gradient. last() then holds it.
   void start(double log_density);
@@ -76,6 +87,9 @@ class Nuts {
   void transfer(Archive& archive, PhasePoint* saved);
   void draw_momentum(Random& random, double heat = 1);
   void step_from(const PhasePoint& point);
+  void plan_on_device(const PhasePoint& from, PhasePoint* to);
+  void send(const PhasePoint& point);
+  bool turns(const Segment& earlier, const Segment& later, Block* sum);
   double finish_step(double log_density);
   void begin_doubling(Random& random);
   void weigh(double log_weight, Random& random);
@@ -93,6 +107,7 @@ class Nuts {
   std::vector<Block> sums_;  // One momentum sum for each place on the stack, and the last for the tree.
   std::vector<Block> scale_;
   std::vector<Block> scratch_;
+  std::optional<DeviceVectors> device_;
   Metric metric_;
   Factor factor_;
   std::vector<PhasePoint> points_;
@@ -107,7 +122,7 @@ class Nuts {
   std::vector<Segment> stack_;  // The finished parts of the subtree: one for each set bit of subtree_size_.
   int subtree_size_ = 0;
   int depth_ = 0;
-  int depth_limit_ = 0;
+  int depth_limit_ = 0;   // 0 unless a tree grows.
   int static_steps_ = 0;  // 0 while a tree grows.
   int leapfrogs_ = 0;
   double step_ = 0;  // Negative while the tree grows backwards in time.

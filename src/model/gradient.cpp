@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "device/cpu_program.hpp"
+#include "device/devices.hpp"
 #include "device/local_rank.hpp"
 #include "device/spread.hpp"
 #include "ir/analysis.hpp"
@@ -29,17 +30,42 @@ class CompiledGradient : public Gradient {
                         shard.count > 1 ? &shard : nullptr)),
         function(module->function(stan::lower::kEntry)) {
     if (request.precision == device::Precision::kMixed) stan::lower::add_float32_kernels(*module);
-    device::Choice choice = device::for_local_rank(device::choose_device(function, request), request);
+    // Float64's checks need every point on the host, and so does a sum over shards.
+    if (request.precision == device::Precision::kMixed || request.shards > 1) this->request.kept_vectors = 0;
+    device::Choice choice = device::for_local_rank(device::choose_device(function, this->request), request);
     precision = choice.precision;
     notes = std::move(choice.notes);
     notes.insert(notes.begin(), shard.notes.begin(), shard.notes.end());
     this->request.device = device = std::move(choice.device);
     reason = std::move(choice.reason);
+    if (device != "cpu") load(request.device == "auto");
     batched = device != "cpu";
     if (!batched)
       executable =
           options.optimize ? device::compile_for_cpu(function, {.threads = request.threads}) : ir::interpret(function);
     work = ir::estimate_work(function);
+  }
+
+  // Takes the device's memory at once, while `auto` can still turn to the CPU.
+  void load(bool may_use_cpu) {
+    try {
+      loaded = take_program();
+      keeps_vectors = loaded->phase_space(0) != nullptr;
+      if (keeps_vectors) reason += "; the sampler's vectors stay there";
+    } catch (const Error& error) {
+      if (!may_use_cpu) throw;
+      reason = device + " could not be used: " + device::cause_of(error);
+      request.device = device = "cpu";
+      precision = device::Precision::kFloat64;
+      notes = shard.notes;
+    }
+  }
+
+  std::unique_ptr<device::BatchProgram> take_program() const {
+    std::unique_lock lock(loaded_mutex);
+    if (loaded) return std::move(loaded);
+    lock.unlock();
+    return device::compile_for_devices(function, static_cast<int64_t>(point_size), request);
   }
 
   std::unique_ptr<Evaluator> evaluator() const override;
@@ -49,14 +75,17 @@ class CompiledGradient : public Gradient {
     std::vector<double> gradient(point_size);
     std::vector<device::BatchItem> timed(point ? request.chains : 0, {point, gradient.data()});
     ir::Environment environment;
-    return device::compile_for_devices(function, point_size, request)->explain(timed, environment);
+    return take_program()->explain(timed, environment);
   }
 
   // Optimised code runs its checks in any order, so a fatal one may have come after a rejection.
   void conclude(Evaluation& evaluation, ir::Status status, const ir::Environment& environment) const {
     evaluation.rejected = status != ir::Status::Ok;
     if (status != ir::Status::Fatal) return;
-    const Failure failure = find_failure_at(lowered, {evaluation.point, point_size});
+    std::vector<double> fetched(evaluation.space ? point_size : 0);
+    if (evaluation.space) evaluation.space->read(evaluation.space->step.to.position, fetched);
+    const Failure failure =
+        find_failure_at(lowered, {evaluation.space ? fetched.data() : evaluation.point, point_size});
     if (failure.status == ir::Status::Fatal) throw Error(failure.span, failure.message);
     if (failure.status == ir::Status::Rejected) return;
     if (environment.message.empty()) throw InternalError("optimised code failed where the program does not");
@@ -71,6 +100,8 @@ class CompiledGradient : public Gradient {
   std::unique_ptr<ir::Module> module;
   const ir::Function& function;
   std::unique_ptr<ir::Executable> executable;
+  mutable std::mutex loaded_mutex;
+  mutable std::unique_ptr<device::BatchProgram> loaded;  // For the first evaluator.
 };
 
 class CpuEvaluator : public Evaluator {
@@ -105,14 +136,15 @@ class BatchEvaluator : public Evaluator {
  public:
   explicit BatchEvaluator(const CompiledGradient& compiled)
       : compiled_(compiled),
-        program_(device::compile_for_devices(compiled.function, compiled.point_size, compiled.request)),
+        program_(compiled.take_program()),
         items_(compiled.request.chains),
         environment_{.print = compiled.options.print} {}
 
   void evaluate(std::span<Evaluation> batch) override {
     for (size_t first = 0; first < batch.size(); first += items_.size()) {
       const auto part = batch.subspan(first, std::min(items_.size(), batch.size() - first));
-      for (size_t k = 0; k < part.size(); ++k) items_[k] = {part[k].point, part[k].gradient};
+      for (size_t k = 0; k < part.size(); ++k)
+        items_[k] = {.point = part[k].point, .gradient = part[k].gradient, .space = part[k].space};
       program_->run(std::span(items_).first(part.size()), environment_);
       for (size_t k = 0; k < part.size(); ++k) {
         part[k].log_density = items_[k].log_density;
@@ -123,6 +155,8 @@ class BatchEvaluator : public Evaluator {
       }
     }
   }
+
+  device::PhaseSpace* phase_space(int chain) override { return program_->phase_space(chain); }
 
  private:
   const CompiledGradient& compiled_;

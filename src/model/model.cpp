@@ -1,15 +1,14 @@
 #include "model/model.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <mutex>
 
 #include "base/error.hpp"
 #include "base/system.hpp"
-#include "device/explanation.hpp"
 #include "ir/interpreter.hpp"
 #include "model/curvature.hpp"
+#include "model/draws.hpp"
 #include "model/gradient.hpp"
 #include "model/variable.hpp"
 #include "stan/lower/layout.hpp"
@@ -61,10 +60,7 @@ class CompiledWriter : public DrawWriter {
     environment_.random = &random;
     std::string message;
     if (instance_->run(arguments, environment_) != ir::Status::Ok) {
-      std::ranges::fill(columns_, std::numeric_limits<double>::quiet_NaN());
-      const Failure failure = code_.lowered->find_failure(arguments, &(random = before));
-      if (failure.status == ir::Status::Fatal) report(failure, environment_);
-      if (failure.status == ir::Status::Rejected) message = describe(failure.span, "rejected", failure.message);
+      message = redo_draw(*code_.lowered, point_, columns_, &(random = before));
     }
     std::copy_n(columns_.begin(), columns.size(), columns.begin());
     return message;
@@ -75,20 +71,6 @@ class CompiledWriter : public DrawWriter {
   std::unique_ptr<ir::Instance> instance_;
   std::vector<double> point_, columns_;
   ir::Environment environment_;
-};
-
-class HostDraws : public Draws {
- public:
-  HostDraws(const Model& model, bool from_columns) : model_(model), from_columns_(from_columns) {}
-
-  std::unique_ptr<DrawWriter> writer() const override {
-    return from_columns_ ? model_.draw_completer() : model_.draw_writer();
-  }
-  device::Explanation explain() const override { return {}; }
-
- private:
-  const Model& model_;
-  bool from_columns_;
 };
 
 Options with_debug_switches(Options options) {
@@ -176,8 +158,14 @@ std::unique_ptr<Gradient> Model::gradient(const DeviceRequest& request, Terms te
   return compile_gradient(state_->density_with(terms), unconstrained_size(), request, state_->options);
 }
 
-std::unique_ptr<Draws> Model::draws(const DeviceRequest&, bool from_columns) const {
-  return std::make_unique<HostDraws>(*this, from_columns);
+std::unique_ptr<Draws> Model::draws(const DeviceRequest& request, bool from_columns) const {
+  const auto host_writer = [this, from_columns] { return state_->writer(from_columns); };
+  host_writer();  // Which makes the module.
+  const DrawCode& code = from_columns ? state_->from_columns : state_->from_point;
+  const auto taken = static_cast<int64_t>(from_columns ? parameter_columns() : unconstrained_size());
+  const auto lower = [this, from_columns] { return state_->program.draw(from_columns); };
+  return compile_draws({{taken, std::ssize(column_names())}, lower, code.module->function(kEntry), host_writer},
+                       request, state_->options);
 }
 
 std::unique_ptr<DrawWriter> Model::draw_writer() const { return state_->writer(false); }

@@ -27,15 +27,16 @@ ChainRun::ChainRun(int id, const SamplePlan& plan, Output& output, Observer& obs
       checkpoint_seconds_(output.checkpoint_seconds()),
       output_random_(output_stream(plan.options.seed, id)) {}
 
-bool ChainRun::prepare() {
+bool ChainRun::prepare(device::PhaseSpace* space) {
   const model::Model& model = *plan_.model;
   if (model.unconstrained_size() > 0) {
     std::function<void(std::span<double>)> set_initial_values;
     if (const io::Data* values = plan_.initial_values(id_)) {
       set_initial_values = [&model, values](std::span<double> point) { model.unconstrain(*values, point); };
     }
-    sampler_.emplace(model.unconstrained_size(), plan_.chain_options(id_), method_stream(plan_.options.seed, id_),
-                     set_initial_values);
+    inference::ChainOptions options = plan_.chain_options(id_);
+    options.space = space;
+    sampler_.emplace(model.unconstrained_size(), options, method_stream(plan_.options.seed, id_), set_initial_values);
   }
   std::optional<std::string> saved = output_.restore(id_);
   if (!saved) return sampler_.has_value();
@@ -47,7 +48,7 @@ bool ChainRun::prepare() {
 bool ChainRun::try_initial_point(const model::Evaluation& evaluation) {
   using Event = inference::Chain::Event;
   // The sampler is about to move on from the point.
-  const auto [point, gradient] = sampler_->request();
+  const auto [point, gradient, space] = sampler_->request();
   inference::Point tried{{point.begin(), point.end()}, {gradient.begin(), gradient.end()}, evaluation.log_density};
   const model::Evaluation attempt{tried.position.data(), tried.gradient.data(), evaluation.log_density,
                                   evaluation.rejected};

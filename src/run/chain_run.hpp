@@ -21,7 +21,7 @@ class alignas(64) ChainRun {  // Threads must not share a cache line.
   inference::Chain& sampler() { return *sampler_; }
 
   // Makes the sampler, from a checkpoint if there is one. True if it needs an initial point.
-  bool prepare();
+  bool prepare(device::PhaseSpace* space);
   // False if there must be another attempt. Throws Error after the last.
   bool try_initial_point(const model::Evaluation& evaluation);
 

@@ -31,7 +31,9 @@ std::vector<size_t> choose_columns(const std::vector<std::string>& columns, size
 
 model::DeviceRequest request_for(const RunOptions& options, const Columns::Work& work) {
   model::DeviceRequest request = options.request(work.batch, work.draws / work.batch, work.strands);
-  if (work.gradient && work.gradient->device != "cpu") request.device = work.gradient->device;
+  request.threads = work.strands;
+  // That device has started already, but a single draw would not repay compiling for it.
+  if (work.gradient && work.gradient->device != "cpu" && work.draws > 1) request.device = work.gradient->device;
   return request;
 }
 

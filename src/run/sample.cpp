@@ -35,7 +35,11 @@ std::unique_ptr<model::Gradient> compile(const LoadedModel& model, const SampleO
   }
   const double iterations = static_cast<double>(options.chain.warmup) + options.chain.draws;
   const double batches = options.fixed_parameters ? 1 : kGradientsInAnIteration * iterations;
-  auto gradient = model.gradient(options.request(local_chains(options), batches, local_chains(options)), {});
+  model::DeviceRequest request = options.request(local_chains(options), batches, local_chains(options));
+  if (!options.fixed_parameters && !options.save_diagnostics) {
+    request.kept_vectors = inference::vectors_for_device(model->unconstrained_size(), options.chain);
+  }
+  auto gradient = model.gradient(request, {});
   observer.message(Topic::kSetup, describe_device(*gradient));
   return gradient;
 }
@@ -116,7 +120,7 @@ class Fit {
     for (size_t count = active.size(); count > 0 && !stopping();) {
       for (size_t i = 0; i < count; ++i) {
         const inference::Request request = active[i]->sampler().request();
-        batch[i] = {request.point.data(), request.gradient.data()};
+        batch[i] = {.point = request.point.data(), .gradient = request.gradient.data(), .space = request.space};
       }
       worker.evaluator->evaluate({batch.data(), count});
       size_t kept = 0;
@@ -130,8 +134,10 @@ class Fit {
 
   void initialize(Group group, Worker& worker) {
     std::vector<ChainRun*> fresh;
-    for (const auto& chain : group) {
-      if (chain->prepare()) fresh.push_back(chain.get());
+    if (plan_.keeps_vectors) worker.evaluator = gradient_->evaluator();
+    for (int k = 0; k < std::ssize(group); ++k) {
+      if (group[k]->prepare(plan_.keeps_vectors ? worker.evaluator->phase_space(k) : nullptr))
+        fresh.push_back(group[k].get());
     }
     drive(fresh, worker, [](ChainRun& chain, const auto& evaluation) { return !chain.try_initial_point(evaluation); });
   }
@@ -195,7 +201,7 @@ class Fit {
     observer_.message(Topic::kRejection,
                       fmt::format("Chain {}: a proposal was rejected {}:\n{}", chain.id(),
                                   warming_up ? "during warm-up, which does no harm if it stops there" : "after warm-up",
-                                  model_.explain_rejection(chain.sampler().request().point)));
+                                  model_.explain_rejection(chain.sampler().fetch_requested_point())));
   }
 
   const model::Model& model_;

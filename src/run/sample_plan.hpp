@@ -33,6 +33,7 @@ class SamplePlan {
   std::vector<int> ids;  // Of the chains in this process.
   std::string device;
   device::Precision precision;
+  bool keeps_vectors;
   // The metric's form in the chains' comments, which is written before warm-up.
   inference::AdaptationOptions::Shape shape;
 

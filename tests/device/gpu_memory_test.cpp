@@ -1,7 +1,11 @@
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cstdlib>
+#include <latch>
+#include <thread>
 
+#include "../scratch_folder.hpp"
 #include "base/error.hpp"
 #include "codegen/gpu/memory.hpp"
 #include "device/fitting.hpp"
@@ -34,6 +38,42 @@ class QueueWithRoom : public Queue {
   Room room_;
 };
 
+// What several queues take their memory from.
+struct Card {
+  std::atomic<size_t> taken = 0;
+  std::atomic<int> refusals = 0;
+  size_t bytes = 0;
+  bool tells_what_is_free = true;
+};
+
+class QueueOnCard : public QueueWithRoom {
+ public:
+  explicit QueueOnCard(Card& card) : QueueWithRoom({}), card_(card) {}
+  ~QueueOnCard() override { card_.taken -= own_; }
+
+  Room room() const override { return {card_.tells_what_is_free ? card_.bytes - card_.taken : kLarge, kLarge}; }
+  void* allocate(size_t bytes) override {
+    own_ += bytes;
+    if ((card_.taken += bytes) <= card_.bytes) return nullptr;
+    ++card_.refusals;
+    throw OutOfMemory("the card is full");
+  }
+  void* allocate_pinned(size_t bytes) override { return pinned_.emplace_back(bytes).data(); }
+
+  static constexpr size_t kLarge = 1000 * kMebibyte;
+
+ private:
+  Card& card_;
+  size_t own_ = 0;
+  std::vector<std::vector<char>> pinned_;
+};
+
+FoundDevice device_on(Card& card) {
+  return {{.id = "opencl:0", .memory = QueueOnCard::kLarge, .float64 = true}, 1e12, [&] {
+            return std::make_unique<QueueOnCard>(card);
+          }};
+}
+
 // Five arrays of 1 MiB, each made from the one before.
 class GpuMemory : public GpuTest {
  protected:
@@ -50,13 +90,12 @@ class GpuMemory : public GpuTest {
   }
   ~GpuMemory() override { unsetenv(kLimit); }
 
-  int chains_at_a_time(size_t free, size_t largest_buffer, double flops = 1e12) const {
+  int chains_at_a_time(size_t free, size_t largest_buffer, int processes = 1) const {
     FoundDevice device;
     device.info.id = "opencl:0";
-    device.flops = flops;
-    return fit_plan(function(), point_size, {.chains = 12}, device,
-                    QueueWithRoom({free * kMebibyte, largest_buffer * kMebibyte}))
-        .chains;
+    device.info.memory = 100 * kMebibyte;
+    QueueWithRoom queue({free * kMebibyte, largest_buffer * kMebibyte});
+    return fit_plan(function(), point_size, {.chains = 12, .processes = processes}, device, queue).chains;
   }
 
   std::string refusal(size_t free, size_t largest_buffer) const {
@@ -76,8 +115,13 @@ TEST_F(GpuMemory, TemporariesShareMemoryByLifetime) {
 TEST_F(GpuMemory, FewerChainsRunTogetherIfAllDoNotFit) {
   EXPECT_EQ(chains_at_a_time(100, 100), 12);
   EXPECT_EQ(chains_at_a_time(20, 100), 8);
-  EXPECT_EQ(chains_at_a_time(100, 3), 2);
-  EXPECT_EQ(chains_at_a_time(100, 100, 1e3), 1);
+  EXPECT_EQ(chains_at_a_time(100, 3), 12);
+}
+
+TEST_F(GpuMemory, AProcessKeepsToItsShareUnlessOneChainNeedsMore) {
+  EXPECT_EQ(chains_at_a_time(100, 100, 4), 8);
+  EXPECT_EQ(chains_at_a_time(10, 100, 4), 4);
+  EXPECT_EQ(chains_at_a_time(100, 100, 100), 1);
 }
 
 TEST_F(GpuMemory, TooLittleMemoryIsReportedWithTheAmounts) {
@@ -85,6 +129,42 @@ TEST_F(GpuMemory, TooLittleMemoryIsReportedWithTheAmounts) {
   EXPECT_HAS(refusal(100, 0), "one buffer of 1 MiB, but the device opencl:0 allows 0 MiB");
   setenv(kLimit, "much", 1);
   EXPECT_HAS(refusal(100, 100), "must be a whole number");
+}
+
+TEST_F(GpuMemory, MemoryThatTurnsOutToBeTakenIsDoneWithout) {
+  Card card{.bytes = 6 * kMebibyte, .tells_what_is_free = false};
+  EXPECT_EQ(load_plan(function(), point_size, {.chains = 12}, device_on(card))->plan.chains, 2);
+  card.bytes = kMebibyte;
+  try {
+    load_plan(function(), point_size, {.chains = 12}, device_on(card));
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_HAS(error.what(), "needs 3 MiB on the device opencl:0, and other programs leave it less: the card is full");
+  }
+}
+
+TEST_F(GpuMemory, ProcessesThatStartTogetherTakeTurns) {
+  const ScratchFolder folder;
+  const std::string before = environment("STANCHION_CACHE_DIR").value_or("");
+  setenv("STANCHION_CACHE_DIR", folder.path.c_str(), 1);
+  Card card{.bytes = 5 * kMebibyte};
+  std::array<std::unique_ptr<LoadedPlan>, 4> loaded;
+  std::latch start(loaded.size());
+  std::vector<std::jthread> threads;
+  for (std::unique_ptr<LoadedPlan>& own : loaded) {
+    threads.emplace_back([&] {
+      start.arrive_and_wait();
+      try {
+        own = load_plan(function(), point_size, {.chains = 1, .processes = 4}, device_on(card));
+      } catch (const Error& error) {
+        EXPECT_HAS(error.what(), "are free; use fewer processes at a time");
+      }
+    });
+  }
+  threads.clear();
+  setenv("STANCHION_CACHE_DIR", before.c_str(), 1);
+  EXPECT_EQ(std::count(loaded.begin(), loaded.end(), nullptr), 2);
+  EXPECT_EQ(card.refusals, 0);
 }
 
 TEST_F(GpuMemory, ChainsInTurnGiveTheSameResults) {

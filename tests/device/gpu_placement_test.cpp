@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "device/cost_model.hpp"
 #include "device/devices.hpp"
 #include "gpu_support.hpp"
 
@@ -236,11 +237,28 @@ TEST_F(GpuPlacement, AutoKeepsALongRecurrenceOnTheCpu) {
   EXPECT_HAS(choose_device(function(), {"auto", 4, 1e5}).reason, "would not make this model faster");
 }
 
+TEST_F(GpuPlacement, TheCostsCountOtherProcesses) {
+  define(1, "%a = load(%p, 0) %n = for(100000) parallel { %v = to_real(%n) %w = mul(%v, %a) accumulate(%lp, %w) }");
+  const FoundDevice card{{.float64 = true}, 1e12};
+  const auto on_gpu = [&](const Request& request) { return gpu_cost(function(), request, card, true).batch_seconds; };
+  EXPECT_GT(on_gpu({.chains = 1, .processes = 4}), 2 * on_gpu({.chains = 4}));
+  const int many = 4 * core_count();
+  EXPECT_EQ(cpu_batch_seconds(function(), {.chains = 1, .processes = many}),
+            cpu_batch_seconds(function(), {.chains = many}));
+}
+
+TEST_F(GpuPlacement, OpenClIdsNameADevice) {
+  define(1, "");
+  EXPECT_EQ(choose_device(function(), {"opencl:0/0"}).device, "opencl:0");
+  EXPECT_HAS(refusal("opencl:0/99"), "OpenCL's platforms and devices are opencl:0/0 (");
+  EXPECT_THROW(device_for_opencl_ids(99, 0), Error);
+}
+
 TEST_F(GpuPlacement, ADeviceThatIsNotThereIsAnError) {
   define(1, "");
   EXPECT_HAS(refusal("cuda:99"), "cannot use the device cuda:99: ");
   EXPECT_HAS(refusal("opencl:99"), "cannot use the device opencl:99: this driver has only opencl:0");
-  for (const char* request : {"gpu", "", "cuda:", "cuda:-1", "opencl:0x", "cpu:0"}) {
+  for (const char* request : {"gpu", "", "cuda:", "cuda:-1", "opencl:0x", "opencl:0/", "cuda:0/0", "cpu:0"}) {
     EXPECT_HAS(refusal(request), "use auto, cpu, cuda");
   }
 }

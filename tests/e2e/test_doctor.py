@@ -2,21 +2,19 @@
 
 import json
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+from mock_machine import POCL
 
-HERE = Path(__file__).parent
+pytest_plugins = ["mock_machine"]
+
 PROGRAM = """
 data { int N; vector[N] x; array[N] int y; }
 parameters { real a; real b; }
 model { a ~ normal(0, 2); b ~ normal(0, 2); y ~ bernoulli_logit(a + b * x); }
 """
 DATA = {"N": 500, "x": np.sin(np.arange(500)), "y": np.arange(500) % 3 // 2}
-POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
 CARD = {"sys/bus/pci/devices/0/vendor": "0x10de\n", "sys/bus/pci/devices/0/class": "0x030000\n"}
 SOUND = {**CARD, "sys/bus/pci/devices/0/class": "0x040300\n"}
@@ -28,47 +26,6 @@ WSL_GPU = {**WSL, "dev/dxg": "", "usr/lib/wsl/lib/libcuda.so.1": ""}
 CUDA = "usr/lib/libcuda.so.1"
 OPENCL = "usr/lib/libOpenCL.so.1"
 ICD = "etc/OpenCL/vendors/a.icd"
-
-
-@pytest.fixture(scope="session")
-def mocks(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("mocks")
-    entries = re.findall(r"STANCHION_ENTRY\(library, int, (\w+)", (HERE / "../../src/device/cuda_api.hpp").read_text())
-    (folder / "rest.c").write_text("".join(f"__attribute__((weak)) int {name}() {{ return 0; }}\n" for name in entries))
-
-    def build(name, *arguments):
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", name, "-Wl,--no-as-needed", *arguments], cwd=folder, check=True)
-
-    build("driver", HERE / "mock_driver.c", "rest.c", "-l:libOpenCL.so.1")
-    build("partial", HERE / "mock_driver.c")
-    build("pocl", "rest.c", f"-l:{Path(POCL.read_text().strip()).name}")
-    build("libgone.so", "rest.c")
-    build("needy", "rest.c", "-L.", "-lgone")
-    (folder / "libgone.so").unlink()
-    return folder
-
-
-@pytest.fixture
-def machine(stanchion, mocks):
-    """Makes the system root. A file's contents are text, or "@" and the name of a mock library."""
-
-    def make(files, **variables):
-        root = stanchion.folder / "root"
-        for name, contents in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            if contents.startswith("@"):
-                shutil.copy(mocks / contents[1:], root / name)
-            else:
-                (root / name).write_text(contents)
-        for name in ("CUDA_VISIBLE_DEVICES", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"):
-            stanchion.environment.pop(name, None)
-        stanchion.environment |= {
-            "STANCHION_SYSTEM_ROOT": str(root),
-            "OPENCL_VENDOR_PATH": str(root / "etc/OpenCL/vendors"),
-            **{name: str(value) for name, value in variables.items()},
-        }
-
-    return make
 
 
 def doctor(stanchion, status=0):

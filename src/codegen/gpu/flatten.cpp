@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/gpu/cholesky_adjoint.hpp"
+#include "codegen/gpu/integer_sums.hpp"
 #include "codegen/gpu/partition.hpp"
 #include "ir/analysis.hpp"
 #include "ir/builder.hpp"
@@ -118,6 +120,10 @@ class Flattener : public ir::Cloner {
                ir::estimate_work(*b.function().module, node) > kLargeProduct && !fills_tiles(node->args[0])) {
       b.span = node->span;
       write_product(b, (*this)(node->args));
+    } else if (ir::constant_int(condition) == 1 && is_cholesky_adjoint(node) &&
+               ir::estimate_work(*b.function().module, node) > kLargeProduct) {
+      b.span = node->span;
+      write_cholesky_adjoint(b, (*this)(node->args[0]), (*this)(node->args[1]));
     } else if (ir::constant_int(condition) == 1 || node->is_pure() || node->is_buffer()) {
       clone(node);
     } else if (is_fixed_loop(node) && node->parallel) {
@@ -140,11 +146,11 @@ class Flattener : public ir::Cloner {
 
 }  // namespace
 
-ir::Function flatten(const ir::Function& function, bool has_dense) {
+ir::Function flatten(const ir::Function& function, const Target& target) {
   ir::Function result(*function.module, function.name);
   ir::Builder builder(result, ir::Hoisting::None);
-  Flattener(builder, has_dense).lift(*function.body, builder.boolean(true), 1);
-  return result;
+  Flattener(builder, target.dense && !target.mixed).lift(*function.body, builder.boolean(true), 1);
+  return target.mixed ? std::move(result) : with_real_sums(std::move(result));
 }
 
 }  // namespace stanchion::codegen::gpu

@@ -12,6 +12,8 @@ using Kind = Part::Kind;
 
 // Smaller buffers share one storage, as a kernel takes only so many arguments.
 constexpr int64_t kLargestPooled = 256;
+// Copying a larger output takes longer than one more transfer.
+constexpr int64_t kLargestWithStatus = 1024;
 
 bool has(std::span<const Kind> users, Kind kind) { return std::ranges::find(users, kind) != users.end(); }
 
@@ -22,7 +24,7 @@ bool is_private(const Node* alloc, std::span<const Kind> users) {
 
 }  // namespace
 
-Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_t point_size, Plan& plan) {
+Layout lay_out(const ir::Function& function, std::span<const Part> parts, Sizes sizes, Plan& plan) {
   std::unordered_map<const Node*, std::vector<Kind>> users;
   std::unordered_map<const Node*, int64_t> float32_users;
   for (const Part& part : parts) {
@@ -34,9 +36,12 @@ Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_
   const auto add = [&](std::string name, Type type, int64_t size) {
     return plan.add({.name = std::move(name), .type = type, .size = std::max<int64_t>(size, 1), .lanes = plan.lanes});
   };
-  add("point", Type::Real, point_size);
-  add("output", Type::Real, point_size + kOutputWords);
+  add("point", Type::Real, sizes.point);
+  add("output", Type::Real, sizes.output + kOutputWords);
   const int pool = add("pool", Type::Real, 1);
+  const auto on_host = [](const Part& part) { return part.kind == Kind::Host; };
+  if (sizes.output > kLargestWithStatus && std::ranges::any_of(parts, on_host))
+    plan.status = add("status", Type::Real, kOutputWords);
   const auto pooled = [&](int64_t size) {
     return Place{pool, std::exchange(plan.storages[pool].size, plan.storages[pool].size + size)};
   };
@@ -49,7 +54,8 @@ Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_
     const int64_t size = node->is_buffer() ? ir::static_size(node).value() : 1;
     Place place;
     if (node->op == Op::Argument) {
-      place = {node->number == 0 ? kPoint : kOutput, node->offset + (node->number == 2 ? point_size + kLogDensity : 0)};
+      place = {node->number == 0 ? kPoint : kOutput,
+               node->offset + (node->number == 2 ? sizes.output + kLogDensity : 0)};
     } else if (node->op == Op::Data) {
       if (std::ranges::count(kinds, Kind::Host) + float32_users[node] == std::ssize(kinds)) continue;
       place.storage = plan.add(

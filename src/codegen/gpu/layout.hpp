@@ -22,6 +22,6 @@ struct Place {
 using Layout = std::unordered_map<const Node*, Place>;
 
 // Adds the storages to the plan.
-Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_t point_size, Plan& plan);
+Layout lay_out(const ir::Function& function, std::span<const Part> parts, Sizes sizes, Plan& plan);
 
 }  // namespace stanchion::codegen::gpu

@@ -17,14 +17,25 @@ struct Lifetime {
   bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
 };
 
+std::vector<int> storages_of(const Step& step) {
+  if (const auto* kernel = std::get_if<Kernel>(&step)) return kernel->storages;
+  if (const auto* transfer = std::get_if<Transfer>(&step)) return {transfer->storage};
+  std::vector<int> storages;
+  if (const auto* dense = std::get_if<Dense>(&step)) {
+    for (const Matrix& operand : dense->operands) storages.push_back(operand.storage);
+  }
+  return storages;
+}
+
 std::vector<Lifetime> find_lifetimes(const Plan& plan) {
   std::vector<Lifetime> lifetimes(plan.storages.size());
   for (size_t k = 0; k < plan.steps.size(); ++k) {
-    const auto use = [&](int storage) { lifetimes[storage] = {std::min(lifetimes[storage].first, k), k}; };
-    if (const auto* kernel = std::get_if<Kernel>(&plan.steps[k])) std::ranges::for_each(kernel->storages, use);
-    if (const auto* transfer = std::get_if<Transfer>(&plan.steps[k])) use(transfer->storage);
-    if (const auto* dense = std::get_if<Dense>(&plan.steps[k])) {
-      for (const Matrix& operand : dense->operands) use(operand.storage);
+    for (const int storage : storages_of(plan.steps[k]))
+      lifetimes[storage] = {std::min(lifetimes[storage].first, k), k};
+  }
+  for (const std::vector<Step>& chore : plan.trajectories.chores) {
+    for (const Step& step : chore) {
+      for (const int storage : storages_of(step)) lifetimes[storage] = {0, plan.steps.size()};
     }
   }
   return lifetimes;
@@ -49,7 +60,7 @@ Allocations::Allocations(const Plan& plan) : of_storage(plan.storages.size()) {
   std::vector<Shared> shared;
   for (const size_t k : order) {
     // Contents outlast the steps, and a kernel may write the output's status before its gradient.
-    const bool lasts = plan.storages[k].contents || k <= kOutput;
+    const bool lasts = plan.storages[k].contents || plan.whole(static_cast<int>(k)) <= kOutput;
     const auto has_room = [&](const Shared& candidate) {
       return std::ranges::none_of(candidate.tenants,
                                   [&](const Lifetime& other) { return other.overlaps(lifetimes[k]); });

@@ -59,7 +59,7 @@ Kind first_choice(const ir::Module& module, Node* statement, const Target& targe
     const auto large = [](const Node* operand) { return operand->is_buffer() && capacity_of(operand) > kSmallBuffer; };
     if (work > kSmallWork || std::ranges::any_of(statement->args, large)) return Kind::Dense;
   }
-  if (!runs_on_device(module, statement)) return Kind::Host;
+  if (!runs_on_device(module, statement) || std::ranges::count(target.on_host, statement->id) > 0) return Kind::Host;
   if (is_map(statement) && work > kLeaderMapWork) {
     const bool small = bound_of(statement->args[0]) <= kTeamRows && work <= kTeamWork;
     return small && team_sums(statement) ? Kind::Team : Kind::Map;

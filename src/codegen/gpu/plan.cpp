@@ -8,11 +8,11 @@
 namespace stanchion::codegen::gpu {
 
 int64_t Storage::position(int64_t element, int chain) const {
-  return contents ? element : (chain / lanes * size + element) * lanes + chain % lanes;
+  return is_shared() ? element : (chain / lanes * size + element) * lanes + chain % lanes;
 }
 
 size_t Storage::bytes(int chains) const {
-  const int64_t copies = contents ? 1 : (chains + lanes - 1) / lanes * lanes;
+  const int64_t copies = is_shared() ? 1 : (chains + lanes - 1) / lanes * lanes;
   return static_cast<size_t>(size * copies) * element_bytes();
 }
 
@@ -28,11 +28,19 @@ int Plan::add_table(std::string name, std::vector<int32_t> values) {
   return add({.name = std::move(name), .type = ir::Type::Int, .size = size, .contents = holder.data[0]});
 }
 
+bool Plan::has_host_segment() const {
+  return std::ranges::any_of(steps, [](const Step& step) { return std::holds_alternative<HostSegment>(step); });
+}
+
 std::vector<const Kernel*> Plan::kernels() const {
   std::vector<const Kernel*> result;
-  for (const Step& step : steps) {
-    if (const auto* kernel = std::get_if<Kernel>(&step)) result.push_back(kernel);
-  }
+  const auto collect = [&](const std::vector<Step>& list) {
+    for (const Step& step : list) {
+      if (const auto* kernel = std::get_if<Kernel>(&step)) result.push_back(kernel);
+    }
+  };
+  collect(steps);
+  std::ranges::for_each(trajectories.chores, collect);
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "codegen/gpu/sizes.hpp"
 #include "ir/ir.hpp"
 
 namespace stanchion::codegen::gpu {
@@ -23,6 +24,7 @@ struct Target {
   bool require_device = false;  // No loop over many independent rows may stay on the host.
   bool mixed = false;           // Row work is done in float32.
   bool float64 = true;          // The device has it. Without, all other work stays on the host.
+  std::vector<int> on_host;     // Maps that must stay there, as Kernel::map names them.
 
   // Enough to keep the device busy.
   int64_t most_groups() const { return int64_t{16} * units; }
@@ -38,6 +40,12 @@ struct Storage {
   std::shared_ptr<const ir::DataArray> contents;
   bool float32 = false;  // Only float32 kernels use it. Its contents are the bits, as Ints.
 
+  bool common = false;  // All chains share it, though it has no contents.
+  // A piece stands for some bytes of another storage, which is too large for one buffer.
+  std::optional<int> piece_of;
+  size_t first_byte = 0;
+
+  bool is_shared() const { return contents || common; }
   int64_t position(int64_t element, int chain) const;
   size_t element_bytes() const { return type == ir::Type::Int || float32 ? 4 : 8; }
   size_t bytes(int chains) const;  // Of the first `chains`.
@@ -56,6 +64,9 @@ struct Kernel {
   int group_axis = 0;
   double work = 0;  // For one chain, roughly, if it is large.
   std::string purpose;
+  // If it runs the rows of a map: their number, and a name for the map that lasts from one schedule to the next.
+  int64_t rows = 0;
+  int map = -1;
 
   // Of two kernels for one map, the first gives each group several sets of chains. It takes the batches that it can
   // divide evenly, and the second takes the others.
@@ -99,13 +110,31 @@ struct Transfer {
 
 using Step = std::variant<Kernel, Dense, HostSegment, Transfer>;
 
-// The steps start from the host's copy of the point and a zeroed copy of the output, and end with the output there.
+// What the sampler does to vectors that stay on the device. trajectory.hpp says how.
+enum Chore : uint8_t { kBeginStep, kEndStep, kWriteVector, kReadVector, kDrawVector, kChores };
+struct Trajectories {
+  int vectors = 0;   // For each chain.
+  int commands = 0;  // This and the next two are storages.
+  int results = 0;
+  int staging = 0;
+  std::array<std::vector<Step>, kChores> chores;
+};
+
+// The steps start from the host's copy of the point and zeroed copies of the output and the status, and end with those
+// two there.
 struct Plan {
   int lanes = 1;
   int chains = 1;  // A multiple of lanes.
   std::vector<Storage> storages;
   std::vector<Step> steps;
+  // Ends with the words kRejected and kStopped. It is a storage of its own if host segments would move a large output.
+  int status = kOutput;
+  Trajectories trajectories;
+  // The host lets the device finish after about so much work for all chains.
+  double work_between_waits = std::numeric_limits<double>::infinity();
 
+  int whole(int storage) const { return storages[storage].piece_of.value_or(storage); }
+  bool has_host_segment() const;
   int group_size() const { return kWorkers * lanes; }
   int add(Storage storage);
   int add_table(std::string name, std::vector<int32_t> values);
@@ -115,6 +144,6 @@ struct Plan {
 };
 
 // The function's module must outlive the result. Throws Error if Target::require_device cannot be met.
-Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& target);
+Plan schedule(const ir::Function& gradient, Sizes sizes, const Target& target);
 
 }  // namespace stanchion::codegen::gpu

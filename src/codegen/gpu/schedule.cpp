@@ -24,7 +24,7 @@ struct Footprint {
   std::set<int> used;
   std::set<int> written;
 
-  void add(const Layout& layout, const Part& part) {
+  void add(const Layout& layout, const Part& part, int status) {
     const auto note = [&](const Node* node, bool writes) {
       const auto found = layout.find(node);
       if (found == layout.end() || node->op == Op::Data) return;
@@ -36,23 +36,24 @@ struct Footprint {
       note(statement, true);
       for (const ir::BufferUse& use : ir::effects_of(statement).buffers) note(use.buffer, use.written());
     }
-    // For the chain's status.
-    used.insert(kOutput);
-    written.insert(kOutput);
+    used.insert(status);
+    written.insert(status);
   }
 };
 
 // Knows which side has the present contents of each storage, and adds the transfers.
 class Residence {
  public:
-  explicit Residence(Plan& plan) : plan_(plan), only_on_{{kPoint, Side::Host}} {}
+  explicit Residence(Plan& plan) : plan_(plan), only_on_{{kPoint, Side::Host}}, zeros_{kOutput, plan.status} {}
 
   enum class Side : uint8_t { Host, Device };
 
   void prepare(Side side, const Footprint& footprint) {
-    if (side == Side::Device && output_is_zero_) plan_.steps.emplace_back(Transfer{Transfer::Kind::Clear, kOutput});
-    output_is_zero_ = false;
     for (const int storage : footprint.used) {
+      if (zeros_.erase(storage) > 0) {
+        if (side == Side::Device) plan_.steps.emplace_back(Transfer{Transfer::Kind::Clear, storage});
+        only_on_[storage] = side;
+      }
       const auto found = only_on_.find(storage);
       if (found == only_on_.end() || found->second == side) continue;
       plan_.steps.emplace_back(
@@ -65,7 +66,7 @@ class Residence {
  private:
   Plan& plan_;
   std::map<int, Side> only_on_;
-  bool output_is_zero_ = true;
+  std::set<int> zeros_;  // Until their first use.
 };
 
 // Whether the part may fail in a way that leaves later code with values it cannot rely on.
@@ -101,6 +102,15 @@ void add_dense(Context& context, Dense routine) {
   context.plan.steps.emplace_back(std::move(routine));
 }
 
+void note_map(std::span<Step> steps, const Node* map) {
+  for (Step& step : steps) {
+    auto* kernel = std::get_if<Kernel>(&step);
+    if (!kernel || kernel->work == 0) continue;
+    kernel->rows = bound_of(map->args[0]).value();
+    kernel->map = map->id;
+  }
+}
+
 // The parts from the first that make one step.
 std::span<const Part> next_run(std::span<const Part> parts) {
   const auto in_team = [](const Part& part) { return part.kind == Kind::Leader || part.kind == Kind::Team; };
@@ -116,13 +126,13 @@ std::span<const Part> next_run(std::span<const Part> parts) {
 
 }  // namespace
 
-Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& target) {
+Plan schedule(const ir::Function& gradient, Sizes sizes, const Target& target) {
   Plan plan;
   plan.lanes = std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(target.chains))), kMaxLanes);
   plan.chains = static_cast<int>(ceil_div(target.chains, plan.lanes)) * plan.lanes;
-  const ir::Function function = flatten(gradient, target.dense && !target.mixed);
+  const ir::Function function = flatten(gradient, target);
   const std::vector<Part> parts = partition(function, target);
-  const Layout layout = lay_out(function, parts, point_size, plan);
+  const Layout layout = lay_out(function, parts, sizes, plan);
   Context context{*function.module, target, plan, layout};
   Residence residence(plan);
 
@@ -131,19 +141,21 @@ Plan schedule(const ir::Function& gradient, int64_t point_size, const Target& ta
     rest = rest.subspan(run.size());
     Footprint footprint;
     for (const Part& part : run) {
-      footprint.add(layout, part);
+      footprint.add(layout, part, plan.status);
       context.guarded = context.guarded || may_stop(part);
     }
     const Part& first = run[0];
     residence.prepare(first.kind == Kind::Host ? Residence::Side::Host : Residence::Side::Device, footprint);
+    const size_t earlier = plan.steps.size();
     switch (first.kind) {
       case Kind::Host: plan.steps.emplace_back(make_host_segment(context, first.statements)); break;
       case Kind::Map: (first.float32 ? add_float32_map : add_map_kernel)(context, first.statements[0]); break;
       case Kind::Dense: add_dense(context, make_dense(layout, first.statements[0])); break;
       default: add_team_kernel(context, run);
     }
+    if (first.kind == Kind::Map) note_map(std::span(plan.steps).subspan(earlier), first.statements[0]);
   }
-  residence.prepare(Residence::Side::Host, {.used = {kOutput}});
+  residence.prepare(Residence::Side::Host, {.used = {kOutput, plan.status}});
   return plan;
 }
 

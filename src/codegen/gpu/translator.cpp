@@ -59,8 +59,8 @@ Node* Translator::count_of(const Node* loop) {
 }
 
 View Translator::status_word(OutputWord word) {
-  const int64_t first = w_.context.plan.storages[kOutput].size - kOutputWords;
-  return w_.slice(w_.storage(kOutput, lane_), w_.integer(first + word));
+  const int64_t first = w_.context.plan.storages[w_.context.plan.status].size - kOutputWords;
+  return w_.slice(w_.storage(w_.context.plan.status, lane_), w_.integer(first + word));
 }
 
 void Translator::open_status() {

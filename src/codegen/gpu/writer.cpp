@@ -70,7 +70,7 @@ View KernelWriter::storage(int number, Node* for_lane) {
     if (storage.contents && !storage.float32) argument->range = storage.contents->range;
     kernel_.storages.push_back(number);
   }
-  if (storage.contents) return {argument, integer(0)};
+  if (storage.is_shared()) return {argument, integer(0)};
   Node* first = times(lane_set, storage.size * lanes);
   return {argument, b.add(first, storage.lanes == 1 ? times(for_lane, storage.size) : for_lane), storage.lanes, 0,
           in_words};
