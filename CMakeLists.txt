@@ -34,7 +34,7 @@ function(stanchion_library name)
   set_property(GLOBAL APPEND PROPERTY STANCHION_LIBRARIES stanchion_${name})
 endfunction()
 
-foreach(folder base io ir stan passes codegen device linalg solvers model inference run mpi ranks cmdstan capi api cli package)
+foreach(folder base io ir stan passes codegen device linalg solvers sparse model inference run mpi ranks cmdstan capi api cli package)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -7,7 +7,7 @@ BUILD := build/$(PRESET)
 TOOLS := build/venv/bin
 UV := uv==0.14.0
 
-.PHONY: all demo python test lint format venv r pin clean
+.PHONY: all demo python test lint format venv r dolfinx pin clean
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -24,12 +24,15 @@ python: venv $(BUILD)/build.ninja
 # Python cannot load a library that was built with the sanitizers.
 WITH_CLIENTS := $(filter-out sanitizers,$(PRESET))
 
-test: packages-test $(BUILD)/build.ninja $(if $(WITH_CLIENTS),python r)
+test: packages-test $(BUILD)/build.ninja $(if $(WITH_CLIENTS),python r dolfinx)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest tests/e2e
 ifdef WITH_CLIENTS
 	STANCHION_BINARY=$(BUILD)/stanchion PYTHONPATH=$(CURDIR)/$(BUILD)/python $(TOOLS)/pytest tests/clients
+ifneq ($(shell command -v micromamba),)
+	OMP_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/$(BUILD)/python micromamba run --prefix $(CURDIR)/build/dolfinx pytest tests/petsc
+endif
 endif
 
 $(BUILD)/build.ninja: | packages-build
@@ -62,6 +65,15 @@ r: $(if $(shell command -v micromamba),build/r/installed)
 build/r/installed: .ci/r-packages.txt
 	rm -rf build/r
 	micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/build/r --override-channels --channel conda-forge --file $<
+	touch $@
+
+# Likewise DOLFINx, PETSc and SLEPc, for the tests of stanchion.petsc.
+dolfinx: $(if $(shell command -v micromamba),build/dolfinx/installed)
+
+build/dolfinx/installed: .ci/dolfinx-packages.txt .ci/requirements.txt | $(TOOLS)/uv
+	rm -rf build/dolfinx
+	micromamba create --yes --quiet --prefix $(CURDIR)/build/dolfinx --override-channels --channel conda-forge --file $<
+	$(TOOLS)/uv pip install --quiet --python build/dolfinx/bin/python --constraint .ci/requirements.txt nanobind-backend
 	touch $@
 
 # Keeps the versions that are already pinned.

@@ -62,4 +62,5 @@ NB_MODULE(_native, module) {
   bind_runs(module);
   bind_models(module);
   bind_programs(module);
+  bind_sparse(module);
 }

@@ -11,6 +11,7 @@
 #include "capi/directory.hpp"
 #include "cli/commands.hpp"
 #include "cli/main.hpp"
+#include "cli/sparse.hpp"
 #include "cmdstan/directory.hpp"
 #include "ranks/reported.hpp"
 #include "run/precision.hpp"
@@ -383,6 +384,58 @@ void add_explain(CLI::App& app, ExplainOptions& options) {
   command.callback([&options] { explain(options); });
 }
 
+CLI::App& add_sparse_command(CLI::App& app, const char* name, const char* help, SparseOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("matrix", options.matrix, "A square matrix, as a Matrix Market file")
+      ->required()
+      ->type_name("FILE");
+  add_positive(
+      command, "--tolerance", [&options](double value) { options.tolerance = value; },
+      "Of the relative residual (default: 1e-8)");
+  add_count(command, "--max-iterations", options.most_iterations, "The most iterations", 1);
+  add_count(command, "--block-size", options.block_size, "The unknowns at each node", 1);
+  CLI::Option* modes =
+      command.add_option("--near-null-space", options.near_null_space, "Columns of low energy, for multigrid")
+          ->type_name("FILE");
+  command
+      .add_option("--coordinates", options.coordinates, "A row for each node, for the rigid-body modes of elasticity")
+      ->type_name("FILE")
+      ->excludes(modes);
+  command.add_option("--device", options.device, "auto, cpu, cuda[:N] or opencl[:N]")->type_name("NAME");
+  add_count(command, "--threads", options.threads, "The most threads to use (default: one for each core)", 1);
+  add_choice(command, "--precision", options.precision,
+             {sparse::kPrecisionNames.begin(), sparse::kPrecisionNames.end()},
+             "mixed is float64 with a float32 preconditioner");
+  return command;
+}
+
+void add_solve(CLI::App& app) {
+  const auto options = std::make_shared<SparseOptions>();
+  CLI::App& command = add_sparse_command(app, "solve", "Solve a sparse linear system", *options);
+  command.add_option("b", options->second, "The right-hand sides, as columns (default: ones)")->type_name("FILE");
+  command.add_option("--output", options->output, "Where the solution goes (default: standard output)")
+      ->type_name("FILE");
+  add_choice(command, "--method", options->method, {sparse::kMethodNames.begin(), sparse::kMethodNames.end()},
+             "The method");
+  add_choice(command, "--preconditioner", options->preconditioner,
+             {sparse::kPreconditionerNames.begin(), sparse::kPreconditionerNames.end()}, "The preconditioner");
+  add_count(command, "--restart", options->restart, "The iterations in a cycle of GMRES", 1);
+  command.add_option("--null-space", options->null_space, "Of a singular matrix, as columns")->type_name("FILE");
+  command.add_flag("--transpose", options->transposed, "Solve with the transposed matrix");
+  command.callback([options] { solve(*options); });
+}
+
+void add_eigs(CLI::App& app) {
+  const auto options = std::make_shared<SparseOptions>();
+  CLI::App& command = add_sparse_command(app, "eigs", "Find a few eigenvalues of a sparse symmetric matrix", *options);
+  command.add_option("mass", options->second, "M in A x = lambda M x (default: the identity)")->type_name("FILE");
+  command.add_option("--output", options->output, "Where the eigenvectors go")->type_name("FILE");
+  add_count(command, "--count", options->count, "The number of eigenvalues", 1);
+  command.add_option("--shift", options->shift, "Find those nearest to this number, and not the smallest")
+      ->type_name("X");
+  command.callback([options] { eigs(*options); });
+}
+
 void add_format(CLI::App& app, FormatOptions& options) {
   CLI::App& command = *app.add_subcommand("format", "Print programs in a standard layout");
   command.add_option("models", options.programs, "Stan programs")->required()->type_name("FILE");
@@ -438,6 +491,8 @@ int dispatch(int argc, char** argv) {
 
   ExplainOptions explain_options;
   add_explain(app, explain_options);
+  add_solve(app);
+  add_eigs(app);
 
   std::string cmdstan_directory;
   CLI::App& cmdstan_command =

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "device/diagnosis.hpp"
 
@@ -40,6 +42,13 @@ CudaContext::~CudaContext() {
 void CudaContext::make_current() const { api->check(api->cuCtxSetCurrent(context_), "select the device"); }
 
 void* CudaContext::keep(void* handle, int (*destroy)(void*)) { return kept_.emplace_back(handle, destroy).first; }
+
+void CudaContext::release(void* handle) noexcept {
+  api->cuCtxSetCurrent(context_);
+  const auto found = std::ranges::find(kept_, handle, &decltype(kept_)::value_type::first);
+  found->second(handle);
+  kept_.erase(found);
+}
 
 void* CudaContext::allocate(size_t bytes) {
   void* memory = nullptr;

@@ -65,6 +65,8 @@ class CudaContext {
   void make_current() const;
   // Destroys the handle when the context ends, newest first.
   void* keep(void* handle, int (*destroy)(void*));
+  // Destroys a kept handle now.
+  void release(void* handle) noexcept;
   void* allocate(size_t bytes);
   void* stream();
   void* event();

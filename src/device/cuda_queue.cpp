@@ -69,7 +69,7 @@ class CudaQueue : public Queue {
     if (dense_) dense_->prepare(plan, memory);
     const std::vector<const ir::Function*> functions = plan.kernel_functions();
     if (functions.empty()) return {};
-    const int capability = 10 * attribute(api_, device_, kMajor) + attribute(api_, device_, kMinor);
+    const int capability = compute_capability();
     std::string ptx =
         CodeCache().get(fmt::format("sm_{} {}", capability, group_size_), codegen::ptx_cache_source(functions),
                         [&] { return codegen::emit_ptx(*functions[0]->module, functions, capability, group_size_); });
@@ -115,13 +115,43 @@ class CudaQueue : public Queue {
     void* executable = nullptr;
     api_.check(api_.cuGraphInstantiate_v2(&executable, graph, nullptr, nullptr, 0), "build a graph");
     context_.keep(executable, api_.cuGraphExecDestroy);
-    return [this, executable] {
+    // The graph ends with the function, or with the queue if that goes first.
+    const std::shared_ptr<void> owner(executable, [this, graph, alive = std::weak_ptr(alive_)](void* handle) {
+      if (alive.expired()) return;
+      context_.release(handle);
+      context_.release(graph);
+    });
+    return [this, executable, owner] {
       context_.make_current();
       api_.check(api_.cuGraphLaunch(executable, stream_), "launch a graph");
     };
   }
 
   void wait() override { api_.check(api_.cuStreamSynchronize(stream_), "finish its work"); }
+
+  void attach_thread() override { context_.make_current(); }
+
+  int compute_capability() const override {
+    return 10 * attribute(api_, device_, kMajor) + attribute(api_, device_, kMinor);
+  }
+
+  void* load_kernel(const std::string& code, const std::string& name) override {
+    void* function = nullptr;
+    api_.check(api_.cuModuleGetFunction(&function, load_module(code), name.c_str()), "find a kernel");
+    return function;
+  }
+
+  void run_kernel(void* kernel, int groups, int group_size, std::span<const KernelArgument> arguments) override {
+    addresses_.clear();
+    for (const KernelArgument& argument : arguments) addresses_.push_back(const_cast<void*>(argument.value));
+    api_.check(api_.cuLaunchKernel(kernel, groups, 1, 1, group_size, 1, 1, 0, stream_, addresses_.data(), nullptr),
+               "launch a kernel");
+  }
+
+  void release(void* memory) noexcept override {
+    api_.cuStreamSynchronize(stream_);
+    context_.release(memory);
+  }
 
  private:
   struct Entry {
@@ -147,6 +177,8 @@ class CudaQueue : public Queue {
   int group_size_ = 0;
   std::unordered_map<const Kernel*, Entry> entries_;
   std::unique_ptr<CudaDense> dense_;
+  std::vector<void*> addresses_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 void add_limits(const CudaApi& api, int device, DeviceInfo& info) {

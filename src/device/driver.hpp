@@ -28,6 +28,11 @@ struct Room {
   size_t largest_buffer = 0;
 };
 
+struct KernelArgument {
+  const void* value;
+  size_t bytes;
+};
+
 // One device, with the memory and code of one plan. Commands run in order, and may return before they are done.
 class Queue {
  public:
@@ -57,6 +62,13 @@ class Queue {
   // Something that issues the same commands at less cost.
   virtual std::function<void()> record(const std::function<void()>& commands) { return commands; }
   virtual void wait() = 0;
+
+  // For work that has no plan: single kernels from codegen/kernel, and memory that comes and goes.
+  virtual void attach_thread() {}
+  virtual int compute_capability() const { return 0; }  // 0 if the code is OpenCL C, and not PTX.
+  virtual void* load_kernel(const std::string& /*code*/, const std::string& /*name*/) { return nullptr; }
+  virtual void run_kernel(void* /*kernel*/, int /*groups*/, int /*group_size*/, std::span<const KernelArgument>) {}
+  virtual void release(void* /*memory*/) noexcept {}
 };
 
 struct FoundDevice {

@@ -167,6 +167,25 @@ class OpenClQueue : public Queue {
 
   void wait() override { check(api_->clFinish(queue_), "finish its work"); }
 
+  void* load_kernel(const std::string& code, const std::string& name) override {
+    return keep(api_->clCreateKernel(build(code), name.c_str(), &result_), api_->clReleaseKernel, "find a kernel");
+  }
+
+  void run_kernel(void* kernel, int groups, int group_size, std::span<const KernelArgument> arguments) override {
+    for (unsigned k = 0; k < arguments.size(); ++k) {
+      check(api_->clSetKernelArg(kernel, k, arguments[k].bytes, arguments[k].value), "set a kernel's argument");
+    }
+    const size_t group = group_size;
+    const size_t grid = group * groups;
+    check(api_->clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &grid, &group, 0, nullptr, nullptr),
+          "launch a kernel");
+  }
+
+  // The driver keeps a buffer until the commands that use it are done.
+  void release(void* memory) noexcept override {
+    std::erase_if(kept_, [&](const auto& handle) { return handle.get() == memory; });
+  }
+
  private:
   // Takes what a call has made, with its outcome in result_.
   void* keep(void* handle, int (*release)(void*), std::string_view action) {

@@ -24,15 +24,6 @@ constexpr const char* kPasses =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,infer-address-spaces,"
     "loop-mssa(licm),gvn,dse,loop-unroll<O2>,sroa,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-reduce))";
 
-// The driver compiles PTX for any later processor, and kernels use nothing newer than these. Old versions keep old
-// drivers working.
-llvm::Target target_for(int compute_capability) {
-  const std::string triple = "nvptx64-nvidia-cuda";
-  if (compute_capability >= 70) return {triple, "sm_70", "+ptx60"};
-  if (compute_capability >= 50) return {triple, "sm_50", "+ptx40"};
-  return {triple, "sm_35", "+ptx32"};
-}
-
 bool is_private_array(const ir::Node* buffer) {
   return buffer->op == Op::Alloc && buffer->number == 0 && !buffer->args.empty();
 }
@@ -170,10 +161,7 @@ void emit_kernel(llvm::Unit& unit, const ir::Function& kernel, int group_size) {
     if (node->op == Op::Argument) count = std::max(count, node->number + 1);
   }
   const std::vector<llvm::Type> parameters(count, unit.pointer(kGlobalSpace));
-  const Value function = unit.add_function(kernel.name, unit.nothing(), parameters, true);
-  unit.add_attribute(function, "convergent");
-  annotate(unit, function, "kernel", 1);
-  annotate(unit, function, "maxntidx", group_size);
+  const Value function = add_ptx_kernel(unit, kernel.name, parameters, group_size);
   unit.use_float32(ir::is_float32(kernel));
   llvm::Code code(unit, function);
   KernelEmitter(code, kernel, group_size).emit_block(*kernel.body);
@@ -182,9 +170,27 @@ void emit_kernel(llvm::Unit& unit, const ir::Function& kernel, int group_size) {
 
 }  // namespace
 
+// The driver compiles PTX for any later processor, and kernels use nothing newer than these. Old versions keep old
+// drivers working.
+llvm::Target ptx_target(int compute_capability) {
+  const std::string triple = "nvptx64-nvidia-cuda";
+  if (compute_capability >= 70) return {triple, "sm_70", "+ptx60"};
+  if (compute_capability >= 50) return {triple, "sm_50", "+ptx40"};
+  return {triple, "sm_35", "+ptx32"};
+}
+
+Value add_ptx_kernel(llvm::Unit& unit, const std::string& name, std::span<const llvm::Type> parameters,
+                     int group_size) {
+  const Value function = unit.add_function(name, unit.nothing(), parameters, true);
+  unit.add_attribute(function, "convergent");
+  annotate(unit, function, "kernel", 1);
+  annotate(unit, function, "maxntidx", group_size);
+  return function;
+}
+
 std::string emit_ptx(const ir::Module&, std::span<const ir::Function* const> kernels, int compute_capability,
                      int group_size) {
-  llvm::Unit unit(target_for(compute_capability));
+  llvm::Unit unit(ptx_target(compute_capability));
   for (const ir::Function* kernel : kernels) emit_kernel(unit, *kernel, group_size);
   return unit.compile(kPasses, llvm::Output::Assembly);
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "codegen/llvm/unit.hpp"
 #include "ir/ir.hpp"
 
 namespace stanchion::codegen {
@@ -17,5 +18,10 @@ std::string emit_ptx(const ir::Module& module, std::span<const ir::Function* con
 
 // All that emit_ptx reads from the kernels, for the code cache: their text, and the ranges that it relies on.
 std::string ptx_cache_source(std::span<const ir::Function* const> kernels);
+
+// For other writers of PTX: the target, and an entry without a body.
+llvm::Target ptx_target(int compute_capability);
+llvm::Value add_ptx_kernel(llvm::Unit& unit, const std::string& name, std::span<const llvm::Type> parameters,
+                           int group_size);
 
 }  // namespace stanchion::codegen
