@@ -5,7 +5,8 @@
 namespace stanchion::mpi {
 namespace {
 
-static_assert(MPI_SUCCESS == 0 && MPI_MAX_PROCESSOR_NAME <= kTextSize && MPI_MAX_ERROR_STRING <= kTextSize);
+static_assert(MPI_MAX_PROCESSOR_NAME <= kTextSize);
+static_assert(MPI_MAX_ERROR_STRING <= kTextSize);
 
 // MPI ends the job itself if any of these fails.
 int open(Place* place) {

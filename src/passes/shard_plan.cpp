@@ -39,6 +39,14 @@ double length_of(const Node* loop, Intervals& intervals) {
   return (std::max(count.low, 0.0) + std::max(count.high, 0.0)) / 2;
 }
 
+bool has_open_loop(Node* statement) {
+  bool found = false;
+  ir::walk(statement, [&](const Node* node) {
+    found |= node->op == Op::For && node->args.size() > 1 && node->args[0]->range.high >= ir::kUnbounded;
+  });
+  return found;
+}
+
 bool is_carried(const ir::BufferUse& use, const Node* loop) {
   return use.written() && use.read && !ir::owned_dimension(use, loop);
 }
@@ -64,6 +72,7 @@ class Planner {
         verdict.work = {std::max(then.whole, otherwise.whole), std::max(then.kept, otherwise.kept)};
       } else if (node->op == Op::For) {
         verdict = plan_loop(node, outermost);
+        open_loop_follows_ |= has_open_loop(node);
       } else {
         Intervals intervals(module_);
         ir::walk(node, [&](const Node* inner) { note_reads(inner, intervals); });
@@ -84,15 +93,21 @@ class Planner {
     if (too_short(loop, outermost)) return plan_inside(loop, effects, "it has too few rows");
     if (loop->args[0]->op != Op::Const) {
       const auto is_output = [&](const ir::BufferUse& use) { return use.written() && use.buffer != target_; };
+      if (open_loop_follows_ && effects.checks) return plan_inside(loop, effects, why_carried(effects));
       if (std::ranges::none_of(effects.buffers, is_output)) return split_at_run_time(loop);
       return plan_inside(loop, effects, "its number of iterations is not known in advance");
     }
     const Slice carried = slice_writes(loop, effects, [&](const ir::BufferUse& use) { return is_carried(use, loop); });
     const Interval all{0, loop->args[0]->number};
     if (work_of_rows(loop, all, carried) > kMostCarriedShare * work_of_rows(loop, all, {})) {
-      return plan_inside(loop, effects, "each row depends on those before it");
+      return plan_inside(loop, effects, why_carried(effects));
     }
     return split(loop, effects, carried);
+  }
+
+  std::string_view why_carried(const ir::Effects& effects) const {
+    return open_loop_follows_ && effects.checks ? "a later while loop may rely on its checks"
+                                                : "each row depends on those before it";
   }
 
   // Whether the shards would get more even shares from the loops in this one, or nothing worth having.
@@ -115,6 +130,7 @@ class Planner {
     for (const ir::BufferUse& use : effects.buffers) {
       if (use.read && use.written()) include(needed_, use.buffer, whole_box(use.buffer));
     }
+    open_loop_follows_ |= has_open_loop(loop);
     const Work body = plan_block(*loop->blocks[0], false);
     Intervals intervals(module_);
     note_reads(loop, intervals);
@@ -147,7 +163,7 @@ class Planner {
     verdict.obstacle = !needed.empty() && (!adds || !own.contains(needed))
                            ? "later lines need its results for the other rows too"
                        : carried.empty() ? "its rows are few or uneven"
-                                         : "each row depends on those before it";
+                                         : why_carried(effects);
     std::vector<SplitLoop::Piece>& pieces = plan_.loops[loop].pieces.emplace();
     for (size_t k = 1; k < cuts.size(); ++k) {
       const Interval rows{cuts[k - 1], cuts[k]};
@@ -169,13 +185,14 @@ class Planner {
     return verdict;
   }
 
-  static Slice slice_writes(Node* loop, const ir::Effects& effects,
-                            const std::function<bool(const ir::BufferUse&)>& chosen) {
+  Slice slice_writes(Node* loop, const ir::Effects& effects,
+                     const std::function<bool(const ir::BufferUse&)>& chosen) const {
     std::vector<const Node*> buffers;
     for (const ir::BufferUse& use : effects.buffers) {
       if (use.written() && chosen(use)) buffers.push_back(use.buffer);
     }
     return slice_loop(loop, [&](const Node* node) {
+      if (open_loop_follows_ && node->op == Op::Check) return true;
       return std::ranges::any_of(buffers, [&](const Node* buffer) { return writes(node, buffer); });
     });
   }
@@ -265,6 +282,8 @@ class Planner {
   int shard_;
   int shards_;
   Boxes needed_;  // What this shard may read after the present statement.
+  // It might never end at a point that another shard rejects, so all shards make the checks before it.
+  bool open_loop_follows_ = false;
   ShardPlan plan_;
 };
 

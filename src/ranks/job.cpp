@@ -131,7 +131,8 @@ void run_job(bool shard, const std::function<void(const Job&)>& command, const C
   bool done = true;
   if (world->leads()) {
     if (!shard && !chains)
-      tell(fmt::format("Only the first of the {} ranks has work, as there is no --shard.", world->size()));
+      tell(fmt::format("Only the first of the {} ranks has work. A method with --shard would use them all.",
+                       world->size()));
     done = lead(*world, shard, command);
   } else {
     follow(*world, shard, chains);

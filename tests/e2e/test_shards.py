@@ -91,6 +91,18 @@ def test_one_row_rejects_the_point(stanchion):
     ]
 
 
+def test_all_shards_reject_a_point_at_which_a_while_loop_would_not_end(stanchion):
+    text = program(
+        'for (j in 1:G) if (a[j] < -5) reject("low");'
+        "for (n in 1:N) { real t = a[g[n]] + 5; while (t < 9) t *= 2; y[n] ~ normal(0, t); }"
+    )
+    point = POINTS[0].copy()
+    point[12] = -6
+    assert stanchion.log_prob(text, DATA, [point], "--only-shard", "3/3")["points"] == [{"rejected": True}]
+    check_sum(stanchion, text, 3)
+    assert "Split: model.stan:10" in messages(stanchion, text, "3/3")
+
+
 def test_only_the_first_shard_prints(stanchion):
     text = program('vector[N] mu = X * b; print("last ", mu[N]); y ~ student_t(4, mu, s);')
     assert f"last {DATA['X'][-1] @ POINTS[0][:12]:g}" in messages(stanchion, text, "1/2")
