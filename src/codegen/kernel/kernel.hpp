@@ -199,7 +199,7 @@ inline Value abs(const Value& real) { return Kernel::apply(Op::Abs, real, real.t
 inline Value sqrt(const Value& real) { return Kernel::apply(Op::Sqrt, real, real.type()); }
 inline Value as(Type type, const Value& a) { return Kernel::apply(Op::Convert, a, type); }
 inline Value bits(const Value& real) { return Kernel::apply(Op::Bits, as(Type::Float, real), Type::Int); }
-inline Value is_finite(const Value& real) { return real - real == 0; }
+inline Value is_finite(const Value& real) { return real - real == 0; }  // NOLINT(misc-redundant-expression)
 // A one-to-one mixture of an Int's bits.
 Value hash(const Value& number);
 
