@@ -95,7 +95,6 @@ class CudaQueue : public Queue {
   }
 
   void launch(const Kernel& kernel, int lane_sets) override {
-    if (!kernel.takes(lane_sets)) return;
     Entry& entry = entries_.at(&kernel);
     const std::array<int, 2> grid = kernel.grid(lane_sets);
     api_.check(api_.cuLaunchKernel(entry.function, grid[0], grid[1], 1, group_size_, 1, 1, 0, stream_,

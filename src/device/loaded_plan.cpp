@@ -54,7 +54,11 @@ void LoadedPlan::add_mirrors(const std::vector<gpu::Step>& steps) {
   }
 }
 
-std::function<void()> LoadedPlan::record(const Steps& steps, int width) {
+std::function<void()> LoadedPlan::record(Steps steps, int width) {
+  std::erase_if(steps, [&](const gpu::Step* step) {
+    const auto* kernel = std::get_if<gpu::Kernel>(step);
+    return kernel && !kernel->takes(slots(width) / plan.lanes);
+  });
   std::vector<std::function<void()>> replays;
   for (auto first = steps.begin(); first != steps.end();) {
     auto end = first;

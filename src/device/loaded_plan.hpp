@@ -14,7 +14,7 @@ class LoadedPlan {
   LoadedPlan(std::unique_ptr<Queue> queue, codegen::gpu::Plan plan);
 
   // Something that runs these steps, none of them a host segment, for `width` chains, and waits for their end.
-  std::function<void()> record(const Steps& steps, int width);
+  std::function<void()> record(Steps steps, int width);
   // The host's copy of a storage that is transferred, or that a host segment uses.
   void* mirror(int storage) const { return mirrors_[storage]; }
   double& host(int storage, int64_t element, int chain) const {

@@ -154,7 +154,6 @@ class OpenClQueue : public Queue {
   }
 
   void launch(const Kernel& kernel, int lane_sets) override {
-    if (!kernel.takes(lane_sets)) return;
     const std::array<size_t, 2> group{group_size_, 1};
     const std::array<int, 2> groups = kernel.grid(lane_sets);
     const std::array<size_t, 2> grid{group_size_ * groups[0], static_cast<size_t>(groups[1])};

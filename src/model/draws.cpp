@@ -10,6 +10,7 @@
 #include "device/spread.hpp"
 #include "ir/keyed_random.hpp"
 #include "model/gradient.hpp"
+#include "passes/free_counters.hpp"
 #include "passes/key_random.hpp"
 #include "stan/lower/specialized_program.hpp"
 
@@ -35,7 +36,9 @@ class HostDraws : public Draws {
 struct KeyedDraw {
   KeyedDraw(const DrawProgram& program, const Options& options)
       : lowered(with_keys(program.lower(), program.sizes.point)),
-        module(optimize(lowered.module(), {}, true, options.optimize)) {}
+        module(optimize(lowered.module(), {}, true, options.optimize)) {
+    passes::free_counters(*module->functions.at(kEntry));
+  }
 
   static std::unique_ptr<ir::Module> with_keys(std::unique_ptr<ir::Module> module, int64_t offset) {
     passes::key_random(*module->functions.at(kEntry), offset);

@@ -216,5 +216,21 @@ TEST_F(GpuMaps, ScalarOperationsMeanWhatTheyDoInTheInterpreter) {
   expect_agreement(*compile(4), at);
 }
 
+TEST_F(GpuMaps, IntegersAddUpExactly) {
+  add_ints(3000, [](int64_t n) { return static_cast<int32_t>(n % 3); });
+  define(4, R"(
+    %which = data int(3000) %total = alloc int() store(%total, 5) %counts = alloc int(3)
+    %z = for(3) { store(%counts, %z, 1) }
+    %n = for(3000) parallel {
+      %k = load(%which, %n) %huge = mul(%n, -1234567890123457) accumulate(%total, %huge)
+      %less = sub(%k, 1) accumulate(%counts, %k, %less)
+    }
+    %sum = load(%total) %low = and(%sum, 65535) %high = shr(%sum, 48) %mix = xor(%low, %high) %r = to_real(%mix)
+    store(%lp, %r)
+    %j = for(3) { %c = load(%counts, %j) %cr = to_real(%c) store(%g, %j, %cr) })");
+  EXPECT_HAS(steps(), "3000 rows");
+  expect_agreement();
+}
+
 }  // namespace
 }  // namespace stanchion::device

@@ -93,6 +93,7 @@ class GpuMemory : public GpuTest {
   int chains_at_a_time(size_t free, size_t largest_buffer, int processes = 1) const {
     FoundDevice device;
     device.info.id = "opencl:0";
+    device.info.float64 = true;
     device.info.memory = 100 * kMebibyte;
     QueueWithRoom queue({free * kMebibyte, largest_buffer * kMebibyte});
     return fit_plan(function(), point_size, {.chains = 12, .processes = processes}, device, queue).chains;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/random.hpp"
+
 namespace stanchion::ir {
 namespace {
 

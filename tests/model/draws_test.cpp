@@ -135,6 +135,27 @@ TEST_F(DeviceDraws, WhatOnlyTheHostCanDoRunsThereWithTheSameStreams) {
   EXPECT_EQ(std::adjacent_find(columns.begin() + 1, columns.begin() + 3601), columns.begin() + 3601);
 }
 
+TEST_F(DeviceDraws, ALoopThatCountsIsAMapAndStillChecksForOverflow) {
+  load(R"(parameters { real a; }
+          generated quantities {
+            vector[5000] y;
+            int above = a > 100 ? 2147483000 : -7;
+            int far = 0;
+            for (n in 1:5000) {
+              y[n] = normal_rng(0, 1);
+              above += y[n] > 0;
+              if (y[n] > 2) far += 3;
+            }
+          })");
+  const auto draws = compile(1);
+  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "host", steps(*draws));
+  const std::vector<double> columns = write(*draws->writer(), {0})[0].columns;
+  const auto y = std::span(columns).subspan(1, 5000);
+  EXPECT_EQ(columns[5001], std::ranges::count_if(y, [](double x) { return x > 0; }) - 7);
+  EXPECT_EQ(columns[5002], 3 * std::ranges::count_if(y, [](double x) { return x > 2; }));
+  EXPECT_THROW(write(*draws->writer(), {200}), Error);
+}
+
 TEST_F(DeviceDraws, SmallOrSequentialOnesStayOnTheCpuAndSayWhy) {
   const auto reason = [&](const std::string& program) {
     load(program);
