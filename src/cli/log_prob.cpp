@@ -84,7 +84,8 @@ std::string compare_with_float64(const model::MixedGradient& mixed, const Points
       throw model::PrecisionRefused(fmt::format("only float64 rejects point {}", i + 1));
     density_error =
         std::fmax(density_error, std::abs(batch.evaluations[i].log_density - exact.evaluations[i].log_density));
-    same += batch.evaluations[i].log_density == exact.evaluations[i].log_density;
+    same += batch.evaluations[i].log_density == exact.evaluations[i].log_density &&
+            batch.gradients[i] == exact.gradients[i];
     for (size_t k = 0; k < points[i].size(); ++k) {
       gradient_error = std::fmax(gradient_error, std::abs(batch.gradients[i][k] - exact.gradients[i][k]));
     }
