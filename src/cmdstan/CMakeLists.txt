@@ -1,4 +1,4 @@
-stanchion_library(cmdstan stanchion_run)
+stanchion_library(cmdstan stanchion_ranks stanchion_run)
 
 # Built models and the directory's tools are copies of this program, which the library holds as bytes.
 add_executable(launcher ${PROJECT_SOURCE_DIR}/src/base/launcher.c)

@@ -6,6 +6,7 @@
 #include "cmdstan/profile.hpp"
 #include "cmdstan/text.hpp"
 #include "cmdstan/tools.hpp"
+#include "ranks/launcher.hpp"
 #include "stan/frontend.hpp"
 
 namespace stanchion::cmdstan {
@@ -34,6 +35,8 @@ int run_model(const Bundle& bundle, Words words) {
     print_build_options(bundle);
     return 0;
   }
+  // CmdStan's other ranks only serve the first. Here they would all write its files.
+  if (bundle.option("STAN_MPI") == "true" && !ranks::find_launch(words).is_first) return 0;
   Argument arguments = argument_tree();
   if (!parse_arguments(words, arguments)) return 0;
   const Invocation invocation(bundle, std::move(arguments));

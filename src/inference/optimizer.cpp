@@ -119,9 +119,12 @@ std::unique_ptr<Guide> make_guide(const Density& density, const OptimizerOptions
 
 double relative_unit(const Point& point) { return kEpsilon * std::max(std::abs(point.log_density), 1.0); }
 
-// Steps also shrink where the density is still rising, but is rejected or overflows just ahead.
-bool is_against_wall(const Density& density, const Point& point) {
+// Steps also shrink where the density is still rising, but rounding errors swamp it, or it is rejected or overflows
+// just ahead.
+bool is_stuck(const Density& density, const Point& point, const Vector& step) {
   constexpr double kJustAhead = 1e-8;
+  constexpr double kRounding = 16 * kEpsilon;
+  if (dot(step, step) < kRounding * kRounding * dot(point.position, point.position)) return true;
   Vector ahead = point.position;
   add_scaled(ahead, kJustAhead / std::sqrt(dot(point.gradient, point.gradient)), point.gradient);
   return !evaluate(density, std::move(ahead)).is_finite();
@@ -178,7 +181,7 @@ Optimum maximize(const Density& density, Point start, const OptimizerOptions& op
     Secant secant(point, *next);
     const Termination reason = judge_move(point, *next, secant.step, options);
     point = std::move(*next);
-    if (reason != Termination::kRunning && !is_flat_along(point.gradient) && is_against_wall(density, point)) {
+    if (reason != Termination::kRunning && flat_steps == 0 && !is_flat_along(point.gradient) && is_stuck(density, point, secant.step)) {
       return {std::move(point), Termination::kNoProgress, iteration + 1};
     }
     if (reason != Termination::kRunning) return {std::move(point), reason, iteration + 1};

@@ -41,6 +41,7 @@ Launch find_launch(std::span<const std::string> arguments) {
   Launch launch{.together = setting == "1" || is_launched_command(*launcher, arguments)};
   const std::string size = *environment(launcher->size);
   std::from_chars(size.data(), size.data() + size.size(), launch.size);
+  launch.is_first = environment(launcher->rank) == "0";
   return launch;
 }
 

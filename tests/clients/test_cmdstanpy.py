@@ -1,6 +1,7 @@
 """The unmodified cmdstanpy, with `stanchion cmdstan` as its CmdStan and no compiler on the PATH."""
 
 import os
+from pathlib import Path
 from unittest import mock
 
 import cmdstanpy
@@ -19,7 +20,9 @@ QUIET = {"seed": 1, "show_progress": False}
 
 
 @pytest.fixture
-def build(stanchion, stand_in):
+def build(stanchion, stand_in, monkeypatch):
+    monkeypatch.chdir(stanchion.folder)  # profile.csv goes there.
+
     def build(text=COIN, name="coin.stan", **options):
         return cmdstanpy.CmdStanModel(stan_file=stanchion.write(name, text), **options)
 
@@ -103,8 +106,7 @@ def test_four_processes_share_an_opencl_device(build):
     model = build(cpp_options={"STAN_OPENCL": True, "OPENCL_PLATFORM_ID": 0, "OPENCL_DEVICE_ID": 0})
     fit = model.sample(DATA, parallel_chains=4, iter_warmup=100, iter_sampling=200, **QUIET)
     assert fit.theta.mean() == pytest.approx(0.25, abs=0.03)
-    with open(fit.csv_files[3]) as file:  # noqa: PTH123
-        assert "# stanchion_device = cpu\n" not in file.readlines()
+    assert "# stanchion_device = cpu" not in Path(fit.csv_files[3]).read_text()
 
 
 def test_docs(run_examples, compilerless_path, tmp_path):

@@ -236,6 +236,15 @@ def test_arguments_choose_the_warm_up(shell, words, native):
     np.testing.assert_equal(shell.table()["s"], fit["s"][0])
 
 
+def test_prints_and_rejections(shell):
+    shell.build('''transformed data { print("ready"); }
+parameters { real x; }
+model { x ~ std_normal(); if (x > 1) reject("too far"); }''')
+    done = shell.model("sample", "init=0", "random", "seed=1")
+    assert "\nready\n" in done.stdout
+    assert f"\nException: too far (in '{shell.folder}/m.stan', line 3, column 37 to column 55)\n" in done.stderr
+
+
 def test_static_engine_and_diagnostic_file(shell):
     shell.build()
     engine = ["algorithm=hmc", "engine=static", "int_time=1.5"]
@@ -287,6 +296,13 @@ def test_opencl_ids_choose_the_device(shell):
     assert "# stanchion_device = cpu" in shell.text()
 
 
+def test_only_the_first_mpi_rank_writes(shell):
+    shell.build(NORMAL, "STAN_MPI=TRUE")
+    for rank, writes in [("1", False), ("0", True)]:
+        shell.model("optimize", *DATA, PMI_RANK=rank, PMI_SIZE="2")
+        assert (shell.folder / "output.csv").exists() == writes
+
+
 def test_profile_blocks(shell):
     program = """
     functions { real heavy(real x) { real sum = 0; for (n in 1:100000) sum += sin(x + n) / n; return sum; } }
@@ -321,7 +337,8 @@ def test_profile_blocks(shell):
 
 def test_stansummary_and_diagnose(shell):
     shell.build(
-        "parameters { matrix[2, 2] a; } model { to_vector(a) ~ std_normal(); } generated quantities { complex z = a[1, 1]; }"
+        "parameters { matrix[2, 2] a; } model { to_vector(a) ~ std_normal(); }"
+        "generated quantities { complex z = a[1, 1]; }"
     )
     shell.model("sample", "num_chains=2", "save_warmup=1", "random", "seed=1")
     files = ["output_1.csv", "output_2.csv"]
