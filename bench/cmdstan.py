@@ -13,11 +13,12 @@ from harness import BINARY, measure, measure_cold
 
 ROOT = Path(__file__).parents[1]
 
-# Prints the processor seconds of each brm() call, with those of the compiler and the chains. The first also loads
-# R's packages.
+# Prints the processor seconds of each brm() call, with those of the compiler and the chains. The call before them fits
+# nothing, and only loads most of R's packages.
 BRMS = """
 suppressPackageStartupMessages(library(brms))
 cmdstanr::set_cmdstan_path(commandArgs(TRUE)[1])
+invisible(brm(count ~ Trt, epilepsy, poisson(), backend = "cmdstanr", empty = TRUE))
 for (formula in c(count ~ zAge + zBase * Trt, count ~ zAge + zBase * Trt + (1 | patient))) {
   used <- system.time(brm(formula, epilepsy, poisson(), backend = "cmdstanr", seed = 1, refresh = 0))
   cat("seconds", used[["user.self"]] + used[["sys.self"]], used[["user.child"]] + used[["sys.child"]], "\\n")
