@@ -101,7 +101,6 @@ def test_failures_are_told(build, tmp_path):
         model.sample(DATA, chains=1, iter_sampling=2 * 10**9, thin=10**9, refresh=10**9, timeout=0.2, **QUIET)
 
 
-@pytest.mark.skip(reason="devices cannot yet be named by OpenCL ids")
 def test_four_processes_share_an_opencl_device(build):
     model = build(cpp_options={"STAN_OPENCL": True, "OPENCL_PLATFORM_ID": 0, "OPENCL_DEVICE_ID": 0})
     fit = model.sample(DATA, parallel_chains=4, iter_warmup=100, iter_sampling=200, **QUIET)

@@ -14,7 +14,6 @@ pytestmark = pytest.mark.skipif(not R.exists(), reason="R is not installed: `mak
 
 # R is slow to start, so each script makes many checks.
 @pytest.mark.parametrize("script", ["cmdstanr.R", "brms.R"])
-@pytest.mark.skip(reason="devices cannot yet be named by OpenCL ids")
 def test_script(stanchion, stand_in, script):
     environment = {**stanchion.environment, "LANG": "C.UTF-8", "TZ": "UTC"}
     command = [R / "Rscript", "--vanilla", HERE / "r" / script]

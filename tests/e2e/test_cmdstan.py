@@ -200,6 +200,7 @@ def test_pedantic_warnings(shell):
         (["sample", *DATA, "output", "file=absent/out.csv"], "cannot write"),
         (["sample", "num_chains=3", *DATA, "output", "file=a.csv,b.csv"], "names 2 files for 3 chains"),
         (["sample", *DATA, "opencl", "device=0"], "both platform= and device="),
+        (["sample", *DATA, "opencl", "platform=70", "device=0"], "platform"),
         (["generate_quantities", "fitted_params=output.csv", *DATA], "both fitted_params and the output"),
         (["laplace", "mode=data.json", *DATA], "variable name=x"),
     ],
@@ -285,7 +286,6 @@ def test_a_density_that_rises_until_it_overflows_has_no_mode(shell):
         assert "terminated with error" in done.stdout
 
 
-@pytest.mark.skip(reason="devices cannot yet be named by OpenCL ids")
 def test_opencl_ids_choose_the_device(shell):
     shell.build(NORMAL, "STAN_OPENCL=TRUE", "OPENCL_PLATFORM_ID=70")
     assert "70" in shell.model("optimize", *DATA, status=1).stderr
