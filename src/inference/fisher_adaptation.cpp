@@ -38,14 +38,15 @@ constexpr int kExcursionLength = 140;
 constexpr int kCycle = 20;
 constexpr int kHotInACycle = 15;
 constexpr int kIterationsAfterExcursion = 300;
+constexpr double kSettledLevelVariance = 4;  // Times a normal's.
 constexpr double kDeviationsAbovePeak = 3;
 // A step this short under a fitted metric shows a rough region, such as one where a solver is inexact.
 constexpr double kStalledStep = 0.02;
 
 // Bounds on the draws that a window keeps, which bound memory whatever the size of the model and of the warm-up.
-constexpr size_t kMostKeptValues = size_t{1} << 20;
 constexpr size_t kMostKeptDraws = 512;
 constexpr size_t kFewestKeptDraws = 16;
+constexpr size_t kMostKeptValues = kFewestKeptDraws * kMostCoordinatesForLowRank;
 
 // A fit may take this share of the time that its window took, and in any case a time that nobody notices.
 constexpr double kFitShare = 0.2;
@@ -114,6 +115,9 @@ Adaptation::Change FisherAdaptation::look_elsewhere() {
     begin_again();
     return Change::kSpareStart;
   }
+  // While the density still climbs, the metric is poor and every iteration dear.
+  if (earlier_levels_.variance(0) > kSettledLevelVariance * std::max(0.5 * static_cast<double>(size_), 1.0))
+    return Change::kMetric;
   excursion_end_ = iteration_ + kExcursionLength;
   origin_ += kExcursionLength;
   return Change::kMetricAndBookmark;

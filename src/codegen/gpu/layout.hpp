@@ -14,7 +14,7 @@ inline constexpr int64_t kLargestThreadArray = 64;
 struct Place {
   int storage = 0;
   int64_t offset = 0;
-  int64_t between_roundings = 0;  // If set, there are kRoundings copies this far apart, and each group takes one.
+  int64_t between_roundings = 0;  // If set, there are kRoundings copies this far apart, one for each way.
   bool operator==(const Place&) const = default;
 };
 
@@ -22,6 +22,6 @@ struct Place {
 using Layout = std::unordered_map<const Node*, Place>;
 
 // Adds the storages to the plan.
-Layout lay_out(const ir::Function& function, std::span<const Part> parts, int64_t point_size, Plan& plan);
+Layout lay_out(const ir::Function& function, std::span<const Part> parts, Sizes sizes, Plan& plan);
 
 }  // namespace stanchion::codegen::gpu
