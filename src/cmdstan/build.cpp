@@ -38,13 +38,13 @@ std::string model_name(const StancFlags& flags) {
   return name;
 }
 
-std::string opencl_device(const MakeRequest& request) {
+std::string opencl_ids(const MakeRequest& request) {
   const auto id = [&](std::string_view name) {
     const std::string text = request.text(name);
-    if (text.find_first_not_of("0123456789") == std::string::npos) return text.empty() ? "0" : text;
-    throw Error(fmt::format("{} must be a whole number, and not '{}'", name, text));
+    if (text.size() < 6 && text.find_first_not_of("0123456789") == std::string::npos) return text.empty() ? "0" : text;
+    throw Error(fmt::format("{} must be a small whole number, and not '{}'", name, text));
   };
-  return fmt::format("opencl:{}/{}", id("OPENCL_PLATFORM_ID"), id("OPENCL_DEVICE_ID"));
+  return fmt::format("{}/{}", id("OPENCL_PLATFORM_ID"), id("OPENCL_DEVICE_ID"));
 }
 
 }  // namespace
@@ -76,7 +76,10 @@ Bundle bundle_program(const std::filesystem::path& source, const MakeRequest& re
   for (const char* name : {"STAN_THREADS", "STAN_MPI", "STAN_OPENCL", "STAN_NO_RANGE_CHECKS"}) {
     bundle.options[name] = request.is_on(name) ? "true" : "false";
   }
-  if (request.is_on("STAN_OPENCL")) bundle.options["STANCHION_DEVICE"] = opencl_device(request);
+  if (request.is_on("STAN_OPENCL")) {
+    bundle.options["opencl_ids"] = opencl_ids(request);
+    bundle.options["STANCHION_DEVICE"] = "opencl:" + opencl_ids(request);
+  }
   for (const auto& [name, value] : request.variables) {
     if (name.starts_with("STANCHION_") && !value.empty()) bundle.options[name] = request.text(name);
   }

@@ -11,7 +11,7 @@ namespace stanchion::cmdstan {
 // Checks the program that the flags name, and prints its warnings to stderr. Throws Error.
 stan::Program check_source(const StancFlags& flags);
 
-// Its options are: name, stancflags; "true" or "false" for STAN_THREADS, STAN_MPI, STAN_OPENCL and
+// Its options are: name, stancflags, opencl_ids; "true" or "false" for STAN_THREADS, STAN_MPI, STAN_OPENCL and
 // STAN_NO_RANGE_CHECKS; and make's STANCHION_ variables, of which STANCHION_DEVICE follows from STAN_OPENCL and the ids
 // if it is unset. Throws Error, also for external C++.
 Bundle bundle_program(const std::filesystem::path& source, const MakeRequest& request);

@@ -68,11 +68,11 @@ class ResultFile : public run::CsvFile {
   Termination termination_ = Termination::kRunning;
 };
 
-// A chain whose rows have other statistics in CmdStan than here.
-class RestatedChain : public ResultFile {
+// A table whose rows have other statistics in CmdStan than here.
+class RestatedFile : public ResultFile {
  public:
   // `info` has the names that are written, and `dropped` counts the statistics in the rows that come in.
-  RestatedChain(const std::string& path, const run::TableInfo& info, const Layout& layout, size_t dropped)
+  RestatedFile(const std::string& path, const run::TableInfo& info, const Layout& layout, size_t dropped)
       : ResultFile(path, info, layout), dropped_(dropped) {}
 
  protected:
@@ -87,9 +87,9 @@ class RestatedChain : public ResultFile {
   std::vector<double> row_;
 };
 
-class StaticChain : public RestatedChain {
+class StaticChain : public RestatedFile {
  public:
-  using RestatedChain::RestatedChain;
+  using RestatedFile::RestatedFile;
   void row(std::span<const double> values) override {
     write({values[0], values[1], values[2], integration_time, values[6]}, values);
   }
@@ -97,10 +97,16 @@ class StaticChain : public RestatedChain {
   double integration_time = 0;
 };
 
-class IdleChain : public RestatedChain {
+class PathlessDraws : public RestatedFile {
+ public:
+  using RestatedFile::RestatedFile;
+  void row(std::span<const double> values) override { write({values[0], values[1]}, values); }
+};
+
+class IdleChain : public RestatedFile {
  public:
   IdleChain(const std::string& path, const run::TableInfo& info, const Layout& layout, int64_t warmup_rows)
-      : RestatedChain(path, info, layout, info.statistics), warmup_rows_(warmup_rows) {}
+      : RestatedFile(path, info, layout, info.statistics), warmup_rows_(warmup_rows) {}
 
   void row(std::span<const double> values) override {
     pass_warmup();
@@ -109,7 +115,7 @@ class IdleChain : public RestatedChain {
 
   void finish(const run::Ending& ending) override {
     pass_warmup();
-    RestatedChain::finish(ending);
+    RestatedFile::finish(ending);
   }
 
  private:
@@ -165,6 +171,10 @@ std::unique_ptr<run::Table> Files::open(const run::TableInfo& info) {
       .header = invocation_.header(info.device, info.precision), .digits = invocation_.digits(), .replace = true};
   layout.header.insert(layout.header.end() - 2, further_header.begin(), further_header.end());
   if (info.kind != Kind::kDiagnostics) draws_ += info.rows;
+  // brms 2.23 with cmdstanr 0.9 cannot read a file that has path__.
+  if (info.kind == Kind::kPathfinder && invocation_.source().starts_with("// generated with brms")) {
+    return std::make_unique<PathlessDraws>(path, restated(info, {"lp_approx__", "lp__"}), layout, info.statistics);
+  }
   const Argument& method = invocation_.method();
   if (method.value != "sample" || method["algorithm"].value != "hmc")
     return std::make_unique<ResultFile>(path, info, layout);

@@ -10,6 +10,7 @@
 #include "base/system.hpp"
 #include "cmdstan/text.hpp"
 #include "cmdstan/tools.hpp"
+#include "device/devices.hpp"
 #include "io/json_text.hpp"
 #include "run/csv_header.hpp"
 #include "run/load.hpp"
@@ -82,10 +83,14 @@ std::string Invocation::setting(const char* name) const { return environment(nam
 
 model::DeviceRequest Invocation::placement() const {
   model::DeviceRequest request;
+  const std::string named = setting("STANCHION_DEVICE");
+  const std::vector<std::string> built = split(bundle_.option("opencl_ids"), '/');
   if (const Argument& last = arguments_.children.back(); last.name == "opencl") {
-    request.device = fmt::format("opencl:{}/{}", last["platform"].value, last["device"].value);
-  } else if (const std::string device = setting("STANCHION_DEVICE"); !device.empty()) {
-    request.device = device;
+    request.device = device::device_for_opencl_ids(last["platform"].integer(), last["device"].integer());
+  } else if (!built.empty() && named == "opencl:" + bundle_.option("opencl_ids")) {
+    request.device = device::device_for_opencl_ids(std::stoi(built[0]), std::stoi(built[1]));
+  } else if (!named.empty()) {
+    request.device = named;
   }
   if (const std::string precision = setting("STANCHION_PRECISION"); precision == "mixed") {
     request.precision = device::Precision::kMixed;

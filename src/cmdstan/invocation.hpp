@@ -15,6 +15,7 @@ class Invocation {
   const Argument& operator[](std::string_view name) const { return arguments_[name]; }
   const Argument& method() const { return arguments_["method"]; }
   const Argument& output(std::string_view name) const { return arguments_["output"][name]; }
+  const std::string& source() const { return bundle_.files.at(0).text; }
   int chains() const;  // Or paths.
   int digits() const;
   uint64_t seed() const { return static_cast<uint64_t>(arguments_["random"]["seed"].real()); }

@@ -4,7 +4,7 @@ near <- function(actual, expected, within) {
   if (!isTRUE(all(abs(actual - expected) < within))) stop(toString(actual), " is not ", toString(expected))
 }
 fails_with <- function(code, part) {
-  said <- capture.output(type = "message", failure <- tryCatch(code, error = conditionMessage))
+  said <- capture.output(type = "message", failure <- tryCatch(code, error = function(e) c(conditionMessage(e), e$stderr)))
   stopifnot(is.character(failure), grepl(part, paste(c(failure, said), collapse = "\n"), fixed = TRUE))
 }
 has_line <- function(fit, line) line %in% readLines(fit$output_files()[1])
