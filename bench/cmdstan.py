@@ -13,8 +13,8 @@ from harness import BINARY, measure, measure_cold
 
 ROOT = Path(__file__).parents[1]
 
-# Prints the processor seconds of each brm() call, with those of the compiler and the chains. The first call loads R's
-# packages and fits nothing.
+# Prints the processor seconds of each brm() call, with those of the compiler and the chains. The call before them fits
+# nothing, and only loads most of R's packages.
 BRMS = """
 suppressPackageStartupMessages(library(brms))
 cmdstanr::set_cmdstan_path(commandArgs(TRUE)[1])

@@ -200,6 +200,7 @@ def test_pedantic_warnings(shell):
         (["sample", *DATA, "output", "file=absent/out.csv"], "cannot write"),
         (["sample", "num_chains=3", *DATA, "output", "file=a.csv,b.csv"], "names 2 files for 3 chains"),
         (["sample", *DATA, "opencl", "device=0"], "both platform= and device="),
+        (["sample", *DATA, "opencl", "platform=70", "device=0"], "platform"),
         (["generate_quantities", "fitted_params=output.csv", *DATA], "both fitted_params and the output"),
         (["laplace", "mode=data.json", *DATA], "variable name=x"),
     ],
@@ -234,6 +235,15 @@ def test_arguments_choose_the_warm_up(shell, words, native):
     shell.model("sample", *words, *SEEDED, "output", "sig_figs=17")
     fit = shell.stanchion.sample(NORMAL, shell.folder / "data.json", "--chains", 1, *native, seed=3)
     np.testing.assert_equal(shell.table()["s"], fit["s"][0])
+
+
+def test_prints_and_rejections(shell):
+    shell.build('''transformed data { print("ready"); }
+parameters { real x; }
+model { x ~ std_normal(); if (x > 1) reject("too far"); }''')
+    done = shell.model("sample", "init=0", "random", "seed=1")
+    assert "\nready\n" in done.stdout
+    assert f"\nException: too far (in '{shell.folder}/m.stan', line 3, column 37 to column 55)\n" in done.stderr
 
 
 def test_static_engine_and_diagnostic_file(shell):
@@ -276,7 +286,6 @@ def test_a_density_that_rises_until_it_overflows_has_no_mode(shell):
         assert "terminated with error" in done.stdout
 
 
-@pytest.mark.skip(reason="devices cannot yet be named by OpenCL ids")
 def test_opencl_ids_choose_the_device(shell):
     shell.build(NORMAL, "STAN_OPENCL=TRUE", "OPENCL_PLATFORM_ID=70")
     assert "70" in shell.model("optimize", *DATA, status=1).stderr
@@ -285,6 +294,13 @@ def test_opencl_ids_choose_the_device(shell):
     assert shell.table()["x.1"] == pytest.approx([1], abs=1e-3)
     shell.model("optimize", *DATA, STANCHION_DEVICE="cpu")
     assert "# stanchion_device = cpu" in shell.text()
+
+
+def test_only_the_first_mpi_rank_writes(shell):
+    shell.build(NORMAL, "STAN_MPI=TRUE")
+    for rank, writes in [("1", False), ("0", True)]:
+        shell.model("optimize", *DATA, PMI_RANK=rank, PMI_SIZE="2")
+        assert (shell.folder / "output.csv").exists() == writes
 
 
 def test_profile_blocks(shell):
@@ -321,7 +337,8 @@ def test_profile_blocks(shell):
 
 def test_stansummary_and_diagnose(shell):
     shell.build(
-        "parameters { matrix[2, 2] a; } model { to_vector(a) ~ std_normal(); } generated quantities { complex z = a[1, 1]; }"
+        "parameters { matrix[2, 2] a; } model { to_vector(a) ~ std_normal(); }"
+        "generated quantities { complex z = a[1, 1]; }"
     )
     shell.model("sample", "num_chains=2", "save_warmup=1", "random", "seed=1")
     files = ["output_1.csv", "output_2.csv"]
