@@ -76,7 +76,20 @@ Csr without_roundings(Device& device, const Csr& matrix, const Buffer& scale) {
   return kept;
 }
 
-Sliced dense_inverse(Device& device, const Csr& matrix, const Buffer& scale, int sign) {
+// A vector that the matrix takes to zero, or none. The matrix and its inverse are scaled and transposed.
+std::vector<double> lost_direction(const Dense& matrix, const Dense& inverse, const std::vector<double>& scales) {
+  Dense probe(1, matrix.rows);
+  for (int i = 0; i < matrix.rows; ++i) probe(0, i) = scales[i] > 0 ? 2 + std::sin(i) : 0;
+  const Dense found = product(product(probe, matrix), inverse);
+  bool loses = false;
+  for (int i = 0; i < matrix.rows; ++i) {
+    loses = loses || std::abs(probe(0, i) - found(0, i)) > 0.01;
+    probe(0, i) = (probe(0, i) - found(0, i)) * scales[i];
+  }
+  return loses ? probe.values : std::vector<double>{};
+}
+
+Sliced dense_inverse(Device& device, const Csr& matrix, const Buffer& scale, int sign, std::vector<double>& lost) {
   const HostEntries entries = download(device, matrix);
   const std::vector<double> scales = read_vector(device, scale);
   const int size = entries.rows;
@@ -88,7 +101,9 @@ Sliced dense_inverse(Device& device, const Csr& matrix, const Buffer& scale, int
   }
   // That is the transpose, so the columns of its inverse are the rows wanted.
   const double negligible = device.real() == Type::Double ? 1e-12 : 1e-6;
-  HostEntries inverse{size, size, {0}, {}, generalized_inverse(dense, negligible).values};
+  const Dense inverted = generalized_inverse(dense, negligible);
+  lost = lost_direction(dense, inverted, scales);
+  HostEntries inverse{size, size, {0}, {}, inverted.values};
   for (int row = 0; row < size; ++row) {
     for (int column = 0; column < size; ++column) inverse.indices.push_back(column);
     inverse.starts.push_back((row + 1) * size);
@@ -110,6 +125,7 @@ struct Preconditioner::Level {
   Buffer unscale;  // Its inverse.
   bool dense = false;
   Sliced matrix;  // Its inverse if it is dense.
+  std::vector<double> lost;  // A null vector, if it is dense and has one.
   double radius = 1;
   Smoother smoother;
   Sliced up;
@@ -185,7 +201,7 @@ void Preconditioner::prepare(Level& level, Csr& entries, const Buffer& diagonal)
   level.x = make_vector(device_, size, type_);
   level.dense = kind_ == Preconditioning::kMultigrid && size <= kLargestDense;
   if (level.dense) {
-    level.matrix = dense_inverse(device_, entries, level.scale, sign_);
+    level.matrix = dense_inverse(device_, entries, level.scale, sign_, level.lost);
     return;
   }
   if (!level.negligible) entries = without_roundings(device_, entries, level.scale);
@@ -260,6 +276,17 @@ void Preconditioner::apply(const Buffer& z, const Buffer& r) const {
   if (length == 0) return fill(device_, z, 0);
   weigh(device_, input(), 1 / length, weights_, r);
   weigh(device_, z, sign_ * gain_ * length, weights_, cycle());
+}
+
+Buffer Preconditioner::suspected_null_vector() const {
+  if (levels_.back().lost.empty()) return {};
+  Buffer vector = make_vector(device_, levels_.back().lost);
+  for (auto level = levels_.rbegin() + 1; level != levels_.rend(); ++level) {
+    const Buffer finer = make_vector(device_, level->size.rows);
+    Sliced(device_, level->prolongation, device_.real()).multiply(finer, vector);
+    vector = finer;
+  }
+  return largest_magnitude(device_, vector) > 0 ? vector : Buffer{};
 }
 
 std::vector<LevelSize> Preconditioner::levels() const {

@@ -32,6 +32,8 @@ class Preconditioner {
   void apply(const Buffer& z, const Buffer& r) const;
 
   std::vector<LevelSize> levels() const;
+  // If the coarsest matrix is singular, one of its null vectors, interpolated to the finest level.
+  Buffer suspected_null_vector() const;
 
  private:
   struct Level;

@@ -161,6 +161,13 @@ void Solver::choose(Method method) {
                                             : make_gmres(matrix_, *preconditioner_, options_.restart);
     residual_ = krylov_->r;
   }
+  if (krylov_ && options_.null_space.empty()) {
+    const Buffer suspect = preconditioner_->suspected_null_vector();
+    if (suspect && is_null_vector(matrix_, suspect, device_.real() == Type::Double ? 1024 : 16)) {
+      throw SolveError(Failure::kSingular,
+                       fmt::format("the matrix is singular: some part can move freely. {}", kSingularAdvice));
+    }
+  }
   ready_ = true;
 }
 

@@ -196,8 +196,16 @@ def test_a_singular_system_needs_its_null_space(method):
 
 @pytest.mark.parametrize("method", ["auto", "cg", "minres", "bicgstab", "gmres", "direct"])
 def test_a_floating_part_is_called_singular(method):
-    error = failure(sp.block_diag([poisson(20), neumann(20)]), method=method, maxiter=2000)
+    error = failure(sp.block_diag([poisson(20), neumann(20)]), method=method, preconditioner="auto" if method in ("auto", "direct") else "jacobi", maxiter=2000)
     assert "singular" in str(error)
+
+
+def test_multigrid_finds_a_free_motion_that_the_load_does_not_drive():
+    points, cells = systems.mesh(40, 2)
+    hinged = systems.constrain(systems.elasticity(points, cells), np.repeat((points == 0.5).all(axis=1), 2))
+    options = {"block_size": 2, "near_null_space": rigid_body_modes(points)}
+    for matrix, choices in [(sp.block_diag([poisson(60), neumann(60)]), {}), (hinged, options)]:
+        assert "move freely" in str(failure(matrix, matrix @ load(matrix), method="cg", **choices))
 
 
 def test_each_failure_names_its_cause():
