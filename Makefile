@@ -40,17 +40,20 @@ $(BUILD)/build.ninja: | packages-build
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1)))
 
+# It must read the standard library of the compiler that builds.
+TIDY = clang-tidy-22 -p $(BUILD) --quiet --extra-arg=--gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
+
 # clang-tidy and mypy need the headers and the stub that the build generates.
 lint: packages-lint python
-	@clang-format-14 --dry-run --Werror $(call sources,'*.cpp' '*.hpp')
+	@clang-format-22 --dry-run --Werror $(call sources,'*.cpp' '*.hpp')
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	MYPYPATH=$(BUILD)/python $(TOOLS)/mypy --package stanchion
 	MYPYPATH=$(BUILD)/python $(TOOLS)/mypy $(call sources,'*.py' ':!tests' ':!python')
-	@printf '%s\n' $(call sources,'*.cpp') | xargs -P $(JOBS) -n 1 clang-tidy-19 -p $(BUILD) --quiet
+	@printf '%s\n' $(call sources,'*.cpp') | xargs -P $(JOBS) -n 1 $(TIDY)
 
 format: packages-lint venv
-	@clang-format-14 -i $(call sources,'*.cpp' '*.hpp')
+	@clang-format-22 -i $(call sources,'*.cpp' '*.hpp')
 	$(TOOLS)/ruff format
 
 venv: build/venv/installed

@@ -1,4 +1,8 @@
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
+find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+execute_process(COMMAND ${LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(llvm_version VERSION_LESS 22)
+  message(FATAL_ERROR "Stanchion needs LLVM 22 or later, and ${LLVM_CONFIG} is ${llvm_version}")
+endif()
 execute_process(COMMAND ${LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_headers
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86codegen nvptxcodegen passes orcjit

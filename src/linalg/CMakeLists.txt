@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 find_package(Eigen3 REQUIRED)
 
 # OpenBLAS is not linked: lapack.cpp loads it when a program first needs it.

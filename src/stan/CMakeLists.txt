@@ -1,9 +1,4 @@
-stanchion_library(stan stanchion_base)
-foreach(folder io ir)
-  if(TARGET stanchion_${folder})
-    target_link_libraries(stanchion_stan PUBLIC stanchion_${folder})
-  endif()
-endforeach()
+stanchion_library(stan stanchion_io stanchion_ir)
 
 file(GLOB_RECURSE library_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/library/*.stan)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_library.cpp)

@@ -74,14 +74,13 @@ class Lowering {
     const llvm::Value address = LLVMBuildInBoundsGEP2(builder_, element, values_[array], &index, 1, "");
     const bool scattered = llvm::width_of(index) > 1;
     const int bytes = declaration.type == Type::Bool ? 1 : static_cast<int>(size_of(declaration.type));
-    const llvm::Value alignment = code_.integer(bytes, 32);
     const llvm::Value all = LLVMConstAllOnes(llvm::with_width(type(Type::Bool), width));
     const std::vector<llvm::Type> overloads{whole, llvm::type_of(address)};
     if (instruction.op == Op::Load) {
       const llvm::Value loaded =
-          scattered ? code_.intrinsic("llvm.masked.gather", overloads, {address, alignment, all, LLVMConstNull(whole)})
+          scattered ? code_.intrinsic("llvm.masked.gather", overloads, {address, all, LLVMConstNull(whole)})
                     : LLVMBuildLoad2(builder_, whole, address, "");
-      if (!scattered) LLVMSetAlignment(loaded, bytes);
+      scattered ? LLVMSetInstrParamAlignment(loaded, 1, bytes) : LLVMSetAlignment(loaded, bytes);
       return LLVMBuildSExtOrBitCast(builder_, loaded, llvm::with_width(type(instruction.type), width), "");
     }
     if (llvm::width_of(values_[stored]) > width) throw InternalError("lanes share a place in " + kernel_.name);
@@ -90,8 +89,11 @@ class Lowering {
       const auto operation = instruction.op == Op::AtomicAdd ? LLVMAtomicRMWBinOpAdd : LLVMAtomicRMWBinOpMin;
       return LLVMBuildAtomicRMW(builder_, operation, address, value, LLVMAtomicOrderingMonotonic, false);
     }
-    if (scattered) return code_.intrinsic("llvm.masked.scatter", overloads, {value, address, alignment, all});
-    LLVMSetAlignment(LLVMBuildStore(builder_, value, address), bytes);
+    if (scattered) {
+      LLVMSetInstrParamAlignment(code_.intrinsic("llvm.masked.scatter", overloads, {value, address, all}), 2, bytes);
+    } else {
+      LLVMSetAlignment(LLVMBuildStore(builder_, value, address), bytes);
+    }
     return nullptr;
   }
 
@@ -185,7 +187,7 @@ class Lowering {
         return kernel_.gpu ? code_.intrinsic("llvm.nvvm.read.ptx.sreg.ctaid.x", {}, {}) : code_.parameter(1);
       case Op::Thread: return code_.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", {}, {});
       case Op::Lanes: return code_.sequence(kLanes, 1, 32);
-      case Op::Barrier: return code_.intrinsic("llvm.nvvm.barrier0", {}, {});
+      case Op::Barrier: code_.group_barrier(); return nullptr;
       case Op::Load:
       case Op::Store:
       case Op::AtomicAdd:

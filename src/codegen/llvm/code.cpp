@@ -227,7 +227,10 @@ Memory Code::at(const Memory& memory, Value offset) {
 
 Value Code::described(Value access, const Memory& memory) {
   if (memory.alias_tag) set_metadata(access, "tbaa", memory.alias_tag);
-  if (LLVMIsACallInst(access)) return access;
+  if (LLVMIsACallInst(access)) {  // A masked access, whose address follows any value that it stores.
+    LLVMSetInstrParamAlignment(access, LLVMTypeOf(access) == unit_.nothing() ? 2 : 1, size_in_bytes(memory.element));
+    return access;
+  }
   if (!is_vector(memory.element)) LLVMSetAlignment(access, size_in_bytes(memory.element));
   if (memory.constant && LLVMIsALoadInst(access)) {
     set_metadata(access, "invariant.load", LLVMMDNodeInContext(unit_.context(), nullptr, 0));
@@ -235,19 +238,17 @@ Value Code::described(Value access, const Memory& memory) {
   return access;
 }
 
-Value Code::alignment(const Memory& memory) const { return integer(size_in_bytes(memory.element), 32); }
-
 Value Code::load(const Memory& memory, int width, Value mask) {
   const Type type = width == 1 ? memory.element : with_width(memory.element, width);
   if (!mask) return described(LLVMBuildLoad2(builder_, type, memory.address, ""), memory);
   return described(intrinsic("llvm.masked.load", {type, type_of(memory.address)},
-                             {memory.address, alignment(memory), mask, LLVMConstNull(type)}),
+                             {memory.address, mask, LLVMConstNull(type)}),
                    memory);
 }
 
 void Code::store(const Memory& memory, Value value, Value mask) {
   described(mask ? intrinsic("llvm.masked.store", {type_of(value), type_of(memory.address)},
-                             {value, memory.address, alignment(memory), mask})
+                             {value, memory.address, mask})
                  : LLVMBuildStore(builder_, value, memory.address),
             memory);
 }
@@ -259,14 +260,14 @@ Value Code::gather(const Memory& memories) {
   const Type type = with_width(memories.element, width);
   return described(
       intrinsic("llvm.masked.gather", {type, type_of(memories.address)},
-                {memories.address, alignment(memories), splat(integer(-1, 1), width), LLVMGetPoison(type)}),
+                {memories.address, splat(integer(-1, 1), width), LLVMGetPoison(type)}),
       memories);
 }
 
 void Code::scatter(const Memory& memories, Value value, Value mask) {
   if (!mask) mask = splat(integer(-1, 1), width_of(value));
   described(intrinsic("llvm.masked.scatter", {type_of(value), type_of(memories.address)},
-                      {value, memories.address, alignment(memories), mask}),
+                      {value, memories.address, mask}),
             memories);
 }
 
@@ -276,6 +277,8 @@ Value Code::intrinsic(std::string_view name, std::vector<Type> overloads, std::v
   const Value function = LLVMGetIntrinsicDeclaration(unit_.module(), id, overloads.data(), overloads.size());
   return LLVMBuildCall2(builder_, LLVMGlobalGetValueType(function), function, arguments.data(), arguments.size(), "");
 }
+
+void Code::group_barrier() { intrinsic("llvm.nvvm.barrier.cta.sync.aligned.all", {}, {integer(0, 32)}); }
 
 Value Code::call(Value function, Type result, std::vector<Value> arguments) {
   std::vector<Type> types;

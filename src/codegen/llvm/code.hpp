@@ -100,6 +100,7 @@ class Code {
   void scatter(const Memory& memories, Value value, Value mask);
 
   Value intrinsic(std::string_view name, std::vector<Type> overloads, std::vector<Value> arguments);
+  void group_barrier();  // PTX only.
   Value call(Value function, Type result, std::vector<Value> arguments);
 
   void branch(Value condition, const std::function<void()>& then, const std::function<void()>& otherwise = {});
@@ -118,7 +119,6 @@ class Code {
   void place(Label label);
   Value contracted(Value result);
   Value described(Value access, const Memory& memory);
-  Value alignment(const Memory& memory) const;
   Value shuffle(Value a, Value b, int first, int width);
 
   Unit& unit_;

@@ -78,7 +78,7 @@ class KernelEmitter : public llvm::Emitter {
       case Op::Call: return bind(node, inline_call(node));
       case Op::ThreadId: return bind(node, special_register("tid.x", group_size_));
       case Op::GroupId: return bind(node, special_register(fmt::format("ctaid.{}", "xyz"[node->number]), INT32_MAX));
-      case Op::Barrier: code_.intrinsic("llvm.nvvm.barrier0", {}, {}); return;
+      case Op::Barrier: return code_.group_barrier();
       case Op::ToBits:
       case Op::FromBits: return float32() ? bind(node, reinterpret_float32(node)) : Emitter::emit(node);
       default: return Emitter::emit(node);
@@ -149,12 +149,6 @@ class KernelEmitter : public llvm::Emitter {
   std::unordered_map<const ir::Node*, llvm::Memory> shared_;
 };
 
-void annotate(llvm::Unit& unit, Value kernel, std::string_view key, int number) {
-  Value parts[] = {kernel, LLVMMDStringInContext(unit.context(), key.data(), key.size()),
-                   LLVMConstInt(unit.integer(32), number, false)};
-  LLVMAddNamedMetadataOperand(unit.module(), "nvvm.annotations", LLVMMDNodeInContext(unit.context(), parts, 3));
-}
-
 void emit_kernel(llvm::Unit& unit, const ir::Function& kernel, int group_size) {
   int64_t count = 0;
   for (const ir::Node* node : kernel.body->nodes) {
@@ -183,8 +177,8 @@ Value add_ptx_kernel(llvm::Unit& unit, const std::string& name, std::span<const 
                      int group_size) {
   const Value function = unit.add_function(name, unit.nothing(), parameters, true);
   unit.add_attribute(function, "convergent");
-  annotate(unit, function, "kernel", 1);
-  annotate(unit, function, "maxntidx", group_size);
+  LLVMSetFunctionCallConv(function, LLVMPTXKernelCallConv);
+  unit.add_attribute(function, "nvvm.maxntid", std::to_string(group_size));
   return function;
 }
 
