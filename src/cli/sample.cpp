@@ -51,8 +51,7 @@ void summarize(const SampleOptions& options, const std::filesystem::path& folder
 
 void sample(const SampleOptions& options) {
   const ranks::ChainFit chains{options.inputs, options, options.folder};
-  ranks::run_job(
-      options.shard, [&](const ranks::Job& job) { summarize(options, run_chains(options, job)); }, &chains);
+  ranks::run_job(options.shard, [&](const ranks::Job& job) { summarize(options, run_chains(options, job)); }, &chains);
 }
 
 }  // namespace stanchion::cli

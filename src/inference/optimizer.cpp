@@ -181,7 +181,8 @@ Optimum maximize(const Density& density, Point start, const OptimizerOptions& op
     Secant secant(point, *next);
     const Termination reason = judge_move(point, *next, secant.step, options);
     point = std::move(*next);
-    if (reason != Termination::kRunning && flat_steps == 0 && !is_flat_along(point.gradient) && is_stuck(density, point, secant.step)) {
+    if (reason != Termination::kRunning && flat_steps == 0 && !is_flat_along(point.gradient) &&
+        is_stuck(density, point, secant.step)) {
       return {std::move(point), Termination::kNoProgress, iteration + 1};
     }
     if (reason != Termination::kRunning) return {std::move(point), reason, iteration + 1};

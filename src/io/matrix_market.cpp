@@ -59,8 +59,7 @@ class Reader {
 
   [[noreturn]] void unexpected(std::string_view wanted) {
     std::string found(word().substr(0, 40));
-    std::ranges::replace_if(
-        found, [](char c) { return c < ' ' || c > '~'; }, '?');
+    std::ranges::replace_if(found, [](char c) { return c < ' ' || c > '~'; }, '?');
     fail(fmt::format("expected {}, but found {}", wanted, found.empty() ? "the end of the line" : "'" + found + "'"));
   }
 

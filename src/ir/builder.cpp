@@ -265,8 +265,7 @@ void Cloner::clone(Node* node) {
     };
     builder_.loop(args[0], body, args.size() > 1 ? args[1] : nullptr, node->parallel);
   } else if (node->op == Op::If) {
-    builder_.branch(
-        args[0], [&] { clone(*node->blocks[0]); }, [&] { clone(*node->blocks[1]); });
+    builder_.branch(args[0], [&] { clone(*node->blocks[0]); }, [&] { clone(*node->blocks[1]); });
   } else if (node->op == Op::Reverse) {
     Node* copy = builder_.begin(Op::Reverse, std::move(args));
     builder_.enter(copy->blocks[0]);

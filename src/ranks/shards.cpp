@@ -222,9 +222,8 @@ void serve_shard(Group& group) {
       switch (order.kind) {
         case Order::kLoad: {
           const std::vector<std::string> fields = unpack(rest);
-          group.attempt([&] {
-            model.emplace(run::Inputs{fields[0], fields[1], unpack(fields[2])}, order.seed, observer);
-          });
+          group.attempt(
+              [&] { model.emplace(run::Inputs{fields[0], fields[1], unpack(fields[2])}, order.seed, observer); });
           require_same_inputs(group, *model);
           observer.loaded = true;
           shard.emplace(group, order.threads);

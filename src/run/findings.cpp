@@ -83,8 +83,7 @@ std::vector<Finding> check_fit(const FitSummary& fit) {
   }
   if (fit.has_trajectories) findings.insert(findings.end(), {check_divergences(fit), check_depth(fit)});
   if (!fit.ebfmi.empty()) findings.push_back(check_energy(fit));
-  const Extreme rhat = find_highest(
-      fit, [](const inference::Summary& s) { return s.rhat; }, kLargestRhat);
+  const Extreme rhat = find_highest(fit, [](const inference::Summary& s) { return s.rhat; }, kLargestRhat);
   if (rhat.variable) findings.push_back(check_rhat(rhat));
   const double least = kLeastEssInAChain * static_cast<double>(fit.chains);
   const auto negated_ess = [](const inference::Summary& s) { return -std::fmin(s.ess_bulk, s.ess_tail); };

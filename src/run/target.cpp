@@ -81,8 +81,7 @@ TableInfo Target::table(TableInfo::Kind kind, int id, std::vector<std::string> s
 
 void Target::write(Output& output, const TableInfo& info, const std::function<Ending(RowWriter&)>& fill) {
   if (!std::exchange(output_begun_, true)) output.begin(model);
-  fill_table(
-      *columns_, output, info, options.seed, [](int64_t /*row*/) { return "A draw"; }, fill);
+  fill_table(*columns_, output, info, options.seed, [](int64_t /*row*/) { return "A draw"; }, fill);
 }
 
 }  // namespace stanchion::run

@@ -124,7 +124,7 @@ struct Preconditioner::Level {
   Buffer scale;    // |diagonal|^-1/2
   Buffer unscale;  // Its inverse.
   bool dense = false;
-  Sliced matrix;  // Its inverse if it is dense.
+  Sliced matrix;             // Its inverse if it is dense.
   std::vector<double> lost;  // A null vector, if it is dense and has one.
   double radius = 1;
   Smoother smoother;

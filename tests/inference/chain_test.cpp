@@ -63,8 +63,7 @@ TEST(Chain, SamplesASkewedDensityWithCoarseSteps) {
   };
   const Draws draws = sample(1, log_of_exponential, {.draws = 300'000, .adaptation = {.delta = 0.65}});
   draws.expect_mean(0, itself, -0.5772156649015329);
-  draws.expect_mean(
-      0, [](double x) { return std::exp(x); }, 1);
+  draws.expect_mean(0, [](double x) { return std::exp(x); }, 1);
 }
 
 TEST(Chain, TreatsARejectionAsADivergence) {

@@ -44,8 +44,7 @@ TEST(SmallEigen, DecomposesRandomMatricesOfAnyScale) {
   Random random(1, 1);
   for (const int n : {0, 1, 2, 3, 7, 8, 9, 30, kLargestSmallEigen}) {
     for (const double scale : {1.0, 1e-300, 1e300}) {
-      expect_decomposition(
-          n, [&](int, int) { return random.normal(); }, scale);
+      expect_decomposition(n, [&](int, int) { return random.normal(); }, scale);
     }
   }
 }

@@ -19,7 +19,7 @@ void* operator new(size_t size, std::align_val_t alignment) {
   if (void* memory = std::aligned_alloc(unit, (size / unit + 1) * unit)) return memory;
   throw std::bad_alloc();
 }
-void* operator new(size_t size) { return operator new (size, std::align_val_t{alignof(std::max_align_t)}); }
+void* operator new(size_t size) { return operator new(size, std::align_val_t{alignof(std::max_align_t)}); }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
 void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }

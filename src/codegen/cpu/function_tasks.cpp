@@ -28,8 +28,7 @@ void for_each_vector(llvm::Code& code, const ir::Node* buffer, int width,
                      const std::function<void(Value offset, int width)>& body) {
   const int64_t size = *ir::static_size(buffer);
   int64_t done = size / width * width;
-  code.loop(
-      code.integer(done), [&](Value offset) { body(offset, width); }, width);
+  code.loop(code.integer(done), [&](Value offset) { body(offset, width); }, width);
   for (int rest = width / 2; rest > 0; rest /= 2) {
     if (size - done < rest) continue;
     body(code.integer(done), rest);

@@ -20,12 +20,7 @@ void write_cholesky_adjoint(ir::Builder& b, Node* adjoint, Node* factor) {
   Node* yes = b.integer(1);
   const auto fill = [&](Node* matrix, const std::function<Node*(Node*, Node*)>& entry) {
     const auto column = [&](Node* j) {
-      b.loop(
-          n,
-          [&](Node* i) {
-            b.store(matrix, std::array{i, j}, entry(i, j));
-          },
-          nullptr, true);
+      b.loop(n, [&](Node* i) { b.store(matrix, std::array{i, j}, entry(i, j)); }, nullptr, true);
     };
     b.loop(n, column, nullptr, true);
   };
@@ -40,9 +35,8 @@ void write_cholesky_adjoint(ir::Builder& b, Node* adjoint, Node* factor) {
   Node* product = b.alloc(Type::Real, {n, n});
   fill(work, [&](Node* i, Node* j) { return lower(adjoint, i, j); });
   routine("gemm", {product, factor, work, yes, no});
-  fill(work, [&](Node* i, Node* j) {
-    return b.load(product, std::array{b.op(Op::Max, {i, j}), b.op(Op::Min, {i, j})});
-  });
+  fill(work,
+       [&](Node* i, Node* j) { return b.load(product, std::array{b.op(Op::Max, {i, j}), b.op(Op::Min, {i, j})}); });
   routine("triangular_solve", {work, factor, no, yes});
   routine("triangular_solve", {work, factor, yes, no});
   fill(adjoint, [&](Node* i, Node* j) {

@@ -283,8 +283,7 @@ void Tile::write(KernelWriter& w, std::span<Translator> translators, int scratch
     const auto add = [&](int64_t count) {
       for (const Site& site : sites_) add_rows(w, site, first_row, w.integer(count));
     };
-    b.branch(
-        w.below(tile, rows / kWorkers), [&] { add(kWorkers); }, [&] { add(rows % kWorkers); });
+    b.branch(w.below(tile, rows / kWorkers), [&] { add(kWorkers); }, [&] { add(rows % kWorkers); });
     w.barrier();
   });
 

@@ -241,16 +241,16 @@ Value Code::described(Value access, const Memory& memory) {
 Value Code::load(const Memory& memory, int width, Value mask) {
   const Type type = width == 1 ? memory.element : with_width(memory.element, width);
   if (!mask) return described(LLVMBuildLoad2(builder_, type, memory.address, ""), memory);
-  return described(intrinsic("llvm.masked.load", {type, type_of(memory.address)},
-                             {memory.address, mask, LLVMConstNull(type)}),
-                   memory);
+  return described(
+      intrinsic("llvm.masked.load", {type, type_of(memory.address)}, {memory.address, mask, LLVMConstNull(type)}),
+      memory);
 }
 
 void Code::store(const Memory& memory, Value value, Value mask) {
-  described(mask ? intrinsic("llvm.masked.store", {type_of(value), type_of(memory.address)},
-                             {value, memory.address, mask})
-                 : LLVMBuildStore(builder_, value, memory.address),
-            memory);
+  described(
+      mask ? intrinsic("llvm.masked.store", {type_of(value), type_of(memory.address)}, {value, memory.address, mask})
+           : LLVMBuildStore(builder_, value, memory.address),
+      memory);
 }
 
 void Code::accumulate(const Memory& memory, Value value) { store(memory, add(load(memory, width_of(value)), value)); }
@@ -258,17 +258,16 @@ void Code::accumulate(const Memory& memory, Value value) { store(memory, add(loa
 Value Code::gather(const Memory& memories) {
   const int width = width_of(memories.address);
   const Type type = with_width(memories.element, width);
-  return described(
-      intrinsic("llvm.masked.gather", {type, type_of(memories.address)},
-                {memories.address, splat(integer(-1, 1), width), LLVMGetPoison(type)}),
-      memories);
+  return described(intrinsic("llvm.masked.gather", {type, type_of(memories.address)},
+                             {memories.address, splat(integer(-1, 1), width), LLVMGetPoison(type)}),
+                   memories);
 }
 
 void Code::scatter(const Memory& memories, Value value, Value mask) {
   if (!mask) mask = splat(integer(-1, 1), width_of(value));
-  described(intrinsic("llvm.masked.scatter", {type_of(value), type_of(memories.address)},
-                      {value, memories.address, mask}),
-            memories);
+  described(
+      intrinsic("llvm.masked.scatter", {type_of(value), type_of(memories.address)}, {value, memories.address, mask}),
+      memories);
 }
 
 Value Code::intrinsic(std::string_view name, std::vector<Type> overloads, std::vector<Value> arguments) {

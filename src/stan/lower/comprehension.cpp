@@ -50,8 +50,8 @@ Value Lowering::collect(Node* count, const std::function<Value(Node*)>& item) {
       lower_choice(b.op(Op::Lt, {b.integer(0), count}), first, [&] { return empty_value(b, value.type); });
   result = allocate_like(b, model, {&count, 1});
   b.loop(count, [&](Node* index) {
-    const Value next = lower_choice(
-        b.op(Op::Eq, {index, b.integer(0)}), [&] { return model; }, [&] { return item(index); });
+    const Value next =
+        lower_choice(b.op(Op::Eq, {index, b.integer(0)}), [&] { return model; }, [&] { return item(index); });
     require_same_dims(model, next, "the elements of an array");
     copy(b, select(result, {{index}}), next);
   });

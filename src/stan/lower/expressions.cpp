@@ -172,8 +172,7 @@ Value Lowering::lower_choice(Node* condition, const std::function<Value()>& then
 
 Value Lowering::lower_conditional(const Expr& expr) {
   Node* condition = lower_condition(expr.args[0]);
-  Value result = lower_choice(
-      condition, [&] { return lower(expr.args[1]); }, [&] { return lower(expr.args[2]); });
+  Value result = lower_choice(condition, [&] { return lower(expr.args[1]); }, [&] { return lower(expr.args[2]); });
   if (in_library()) return result;
   result = promote(b, std::move(result), expr.type);
   if (const auto known = ir::constant_int(condition); known && frame().parameter_locals && !result.parameter) {

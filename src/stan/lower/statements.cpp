@@ -123,8 +123,7 @@ Flow Lowering::lower_if(const Stmt& statement, std::span<const Stmt> rest) {
     flows[k] = lower_side(k);
     forget_assigned(sides[k]);
   };
-  b.branch(
-      condition, [&] { run(0); }, [&] { run(1); });
+  b.branch(condition, [&] { run(0); }, [&] { run(1); });
   return flows[0] == flows[1] ? flows[0] : Flow::MayJump;
 }
 
