@@ -1,6 +1,7 @@
 #include "cmdstan/console.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <utility>

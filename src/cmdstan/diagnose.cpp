@@ -1,5 +1,6 @@
 // bin/diagnose: the checks of Markov chains, with CmdStan's thresholds, and in its words where scripts search for them.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

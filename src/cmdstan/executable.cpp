@@ -1,5 +1,6 @@
 // A built model, from its command line to its files.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/system.hpp"
 #include "cmdstan/methods.hpp"

@@ -1,6 +1,7 @@
 #include "cmdstan/files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <limits>
 

@@ -1,5 +1,6 @@
 // bin/stanc: checks, describes and formats a program. It makes no C++.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,6 @@
 // bin/stansummary: a table of every column's statistics, as text and as CSV.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,6 @@
 // Stan's JSON data format, read as a stream of events.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 

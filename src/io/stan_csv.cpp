@@ -1,6 +1,7 @@
 #include "io/stan_csv.hpp"
 
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

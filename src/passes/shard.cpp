@@ -1,6 +1,7 @@
 #include "passes/shard.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <map>

@@ -1,6 +1,7 @@
 #include "ranks/job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 

@@ -1,6 +1,7 @@
 #include "run/metric_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <utility>

@@ -1,5 +1,6 @@
 // A fit's summary as text.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

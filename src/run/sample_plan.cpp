@@ -1,6 +1,7 @@
 #include "run/sample_plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "stan/lower/read_variable.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
