@@ -70,12 +70,15 @@ struct RoutineCall {
 };
 
 // A routine that fails sets environment.message. Neither kind of host function throws.
-using Routine = Status (*)(RoutineCall& call);
+using Routine = std::function<Status(RoutineCall& call)>;
 using ScalarFunction = double (*)(const double* arguments);
+
+class External;
 
 struct HostFunctions {
   std::unordered_map<std::string, Routine> routines;
   std::unordered_map<std::string, ScalarFunction> scalars;
+  std::unordered_map<std::string, std::shared_ptr<const External>> externals;  // See external.hpp.
 };
 
 // Adds the routine "export", which passes its operands to Environment::receive.

@@ -18,12 +18,18 @@ struct Explanation;
 class PhaseSpace;
 }  // namespace stanchion::device
 
+namespace stanchion::ir {
+class External;
+}
+
 namespace stanchion::model {
 
 struct Options {
   uint64_t seed = 1;                                 // For random numbers in transformed data.
   std::function<void(std::string_view line)> print;  // Takes the program's print statements, from any thread.
   bool optimize = true;
+  // What the functions without a body stand for, by name.
+  std::vector<std::pair<std::string, std::shared_ptr<const ir::External>>> externals;
 };
 
 using DeviceRequest = device::Request;
