@@ -22,7 +22,7 @@ struct Argument {
 };
 
 struct Launch {
-  static constexpr size_t kMostArguments = 24;
+  static constexpr size_t kMostArguments = 40;
 
   void* kernel = nullptr;
   int groups = 0;

@@ -198,6 +198,17 @@ void Device::submit(const char* name, Grid grid, Call& call, const std::function
     write(definition);
     kernel = backend_->load(definition);
   }
+  launch(kernel, grid, call);
+}
+
+void* Device::load(const Kernel& kernel) {
+  void*& loaded = loaded_[codegen::kernel::print_opencl(kernel)];
+  if (!loaded) loaded = backend_->load(kernel);
+  return loaded;
+}
+
+void Device::launch(void* kernel, Grid grid, Call& call) {
+  if (grid.count == 0) return;
   call.launch.kernel = kernel;
   call.launch.groups = grid.groups();
   if (recording_) return recording_->push_back(call.launch);

@@ -126,6 +126,10 @@ class Device {
     submit(name, grid, call, std::cref(write));
   }
 
+  // For a kernel whose code depends on more than its arguments. The call starts with the grid's count and share.
+  void* load(const Kernel& kernel);
+  void launch(void* kernel, Grid grid, Call& call);
+
   // The launches that `commands` makes, as one submission. Their buffers must outlive it.
   std::function<void()> record(const std::function<void()>& commands);
 
@@ -144,6 +148,7 @@ class Device {
   Type real_;
   Type rough_;
   std::map<Call::Signature, void*> kernels_;
+  std::map<std::string, void*> loaded_;  // By their text.
   std::vector<Launch>* recording_ = nullptr;
   std::vector<float> narrow_;
   Buffer partials_;

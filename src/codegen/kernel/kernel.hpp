@@ -16,17 +16,20 @@ namespace stanchion::codegen::kernel {
 inline constexpr int kLanes = 32;
 inline constexpr int kGroupSize = 128;
 
-// Mixed arithmetic takes the later type. A Short exists only in memory, and loads as an Int.
-enum class Type : uint8_t { Bool, Short, Int, Float, Double };
+// Mixed arithmetic takes the later type. A Short exists only in memory, and loads as an Int. A Long holds the bits
+// of a Double: it wraps, and never meets a literal.
+enum class Type : uint8_t { Bool, Short, Int, Long, Float, Double };
 
 inline bool is_real(Type type) { return type >= Type::Float; }
-inline size_t size_of(Type type) { return type == Type::Short ? 2 : type == Type::Double ? 8 : 4; }
+inline size_t size_of(Type type) {
+  return type == Type::Short ? 2 : type == Type::Double || type == Type::Long ? 8 : 4;
+}
 
 enum class Op : uint8_t {
   Constant,
-  Scalar,  // A parameter.
-  Array,   // A parameter.
-  Variable,
+  Scalar,    // A parameter.
+  Array,     // A parameter.
+  Variable,  // An array of `constant` elements, if that is not 0.
   LaneVariable,
   Shared,  // A GPU group's array, with an element for each thread.
   Group,
@@ -40,6 +43,7 @@ enum class Op : uint8_t {
   And,
   Or,
   Xor,
+  ShiftLeft,
   ShiftRight,  // Fills with zeros.
   Less,
   AtMost,
@@ -47,7 +51,8 @@ enum class Op : uint8_t {
   Differ,  // Holds for NaN.
   Select,
   Convert,
-  Bits,  // Of a Float, as an Int.
+  Bits,   // The same bits, as another type of that size.
+  Round,  // To the nearest whole number, or the even one.
   Sqrt,
   Abs,
   Sum,      // CPU only: over the lanes.
@@ -141,6 +146,9 @@ class Kernel {
   Place variable(const Value& first) { return declare(Op::Variable, first); }
   Place lane_variable(const Value& first) { return declare(gpu ? Op::Variable : Op::LaneVariable, first); }
   Value zero(Type type) { return typed(0, type); }
+  Value constant(Type type, double finite) { return typed(finite, type); }
+  // Uninitialised, and each item's own.
+  Value local_array(Type type, int size) { return add({.op = Op::Variable, .type = type, .constant = 1.0 * size}); }
 
   void when(const Value& condition, const Block& then, const Block& otherwise = {});
   void loop(const Value& first, const Value& end, const Body& body, const Value& step = 1);
@@ -173,7 +181,7 @@ class Kernel {
   Value first_;
   Value end_;
   Value thread_;
-  std::array<std::optional<Value>, 5> shared_;
+  std::array<std::optional<Value>, 6> shared_;
 };
 
 inline Value operator+(const Value& a, const Value& b) { return Kernel::apply(Op::Add, a, b); }

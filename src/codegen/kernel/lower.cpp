@@ -109,7 +109,15 @@ class Lowering {
 
   llvm::Value binary(Op op, llvm::Value a, llvm::Value b, bool real) {
     const auto arithmetic = [&](auto on_reals, auto on_integers) {
-      if (!real) return on_integers(builder_, a, b, "");
+      if (!real) {
+        const bool wraps = llvm::with_width(llvm::type_of(a), 1) == type(Type::Long);
+        if (!wraps) return on_integers(builder_, a, b, "");
+        const LLVMOpcode code = op == Op::Add        ? LLVMAdd
+                                : op == Op::Subtract ? LLVMSub
+                                : op == Op::Multiply ? LLVMMul
+                                                     : LLVMSDiv;
+        return LLVMBuildBinOp(builder_, code, a, b, "");
+      }
       const llvm::Value result = on_reals(builder_, a, b, "");
       if (LLVMIsAInstruction(result)) LLVMSetFastMathFlags(result, LLVMFastMathAllowContract);
       return result;
@@ -126,6 +134,7 @@ class Lowering {
       case Op::And: return LLVMBuildAnd(builder_, a, b, "");
       case Op::Or: return LLVMBuildOr(builder_, a, b, "");
       case Op::Xor: return LLVMBuildXor(builder_, a, b, "");
+      case Op::ShiftLeft: return LLVMBuildShl(builder_, a, b, "");
       case Op::ShiftRight: return LLVMBuildLShr(builder_, a, b, "");
       case Op::Less: return compare(LLVMRealOLT, LLVMIntSLT);
       case Op::AtMost: return compare(LLVMRealOLE, LLVMIntSLE);
@@ -147,6 +156,7 @@ class Lowering {
       case Op::Select: return LLVMBuildSelect(builder_, in[0], in[1], in[2], "");
       case Op::Convert: return LLVMBuildCast(builder_, LLVMGetCastOpcode(in[0], true, result, true), in[0], result, "");
       case Op::Bits: return LLVMBuildBitCast(builder_, in[0], result, "");
+      case Op::Round: return code_.intrinsic("llvm.rint", {result}, in);
       case Op::Sqrt: return code_.intrinsic("llvm.sqrt", {result}, in);
       case Op::Abs: return code_.intrinsic("llvm.fabs", {result}, in);
       case Op::Sum:
@@ -180,7 +190,8 @@ class Lowering {
         return LLVMConstInt(own, static_cast<int64_t>(instruction.constant), true);
       case Op::Scalar:
       case Op::Array: return parameter(instruction);
-      case Op::Variable: return code_.local(own).address;
+      case Op::Variable:
+        return code_.local(own, std::max<int64_t>(static_cast<int64_t>(instruction.constant), 1)).address;
       case Op::LaneVariable: return code_.local(llvm::with_width(own, kLanes)).address;
       case Op::Shared: return shared(instruction.type);
       case Op::Group:

@@ -10,6 +10,14 @@ namespace {
 
 // {0}, {1} and {2} are the operands, {3} is the type, and {4} the constant.
 std::string_view form_of(const Instruction& instruction) {
+  if (instruction.type == Type::Long) {
+    switch (instruction.op) {
+      case Op::Add: return "as_long(as_ulong(v{0}) + as_ulong(v{1}))";
+      case Op::Subtract: return "as_long(as_ulong(v{0}) - as_ulong(v{1}))";
+      case Op::Multiply: return "as_long(as_ulong(v{0}) * as_ulong(v{1}))";
+      default: break;
+    }
+  }
   switch (instruction.op) {
     case Op::Constant:
       if (!is_real(instruction.type)) return "{4:.0f}";
@@ -25,14 +33,16 @@ std::string_view form_of(const Instruction& instruction) {
     case Op::And: return "v{0} & v{1}";
     case Op::Or: return "v{0} | v{1}";
     case Op::Xor: return "v{0} ^ v{1}";
-    case Op::ShiftRight: return "as_int(as_uint(v{0}) >> v{1})";
+    case Op::ShiftLeft: return "as_{3}(as_u{3}(v{0}) << v{1})";
+    case Op::ShiftRight: return "as_{3}(as_u{3}(v{0}) >> v{1})";
     case Op::Less: return "v{0} < v{1}";
     case Op::AtMost: return "v{0} <= v{1}";
     case Op::Equal: return "v{0} == v{1}";
     case Op::Differ: return "v{0} != v{1}";
     case Op::Select: return "v{0} ? v{1} : v{2}";
     case Op::Convert: return "({3})v{0}";
-    case Op::Bits: return "as_int(v{0})";
+    case Op::Bits: return "as_{3}(v{0})";
+    case Op::Round: return "rint(v{0})";
     case Op::Sqrt: return "sqrt(v{0})";
     case Op::Abs: return "fabs(v{0})";
     case Op::Sum: return "sum(v{0})";
@@ -53,7 +63,7 @@ std::string_view form_of(const Instruction& instruction) {
 }  // namespace
 
 std::string print_opencl(const Kernel& kernel) {
-  constexpr std::array<std::string_view, 5> kTypeNames{"bool", "short", "int", "float", "double"};
+  constexpr std::array<std::string_view, 6> kTypeNames{"bool", "short", "int", "long", "float", "double"};
   std::vector<std::string> parameters;
   std::string declarations;
   std::string body;
@@ -69,7 +79,8 @@ std::string print_opencl(const Kernel& kernel) {
     } else if (op == Op::Shared) {
       declarations += fmt::format("  __local {} v{}[{}];\n", type, id, kGroupSize);
     } else if (op == Op::Variable || op == Op::LaneVariable) {
-      declarations += fmt::format("  {} v{}[{}];\n", type, id, op == Op::Variable ? 1 : kLanes);
+      declarations +=
+          fmt::format("  {} v{}[{}];\n", type, id, op == Op::Variable ? std::max(instruction.constant, 1.0) : kLanes);
     } else {
       const auto& [a, b, c] = instruction.operands;
       const std::string text = fmt::format(fmt::runtime(form_of(instruction)), a, b, c, type, instruction.constant);
