@@ -35,7 +35,7 @@ int expect_calibrated(const Model& model) {
     std::vector<double> truth(model.size), gradient(model.size), y(model.rows);
     for (double& x : truth) x = random.normal();
     for (size_t row = 0; row < model.rows; ++row) y[row] = model.simulate(truth, row, random);
-    const Density posterior = [&](Request at) {
+    const Posterior posterior = [&](Request at) {
       double log_density = 0;
       for (size_t i = 0; i < model.size; ++i) log_density -= 0.5 * square(at.gradient[i] = -at.point[i]);
       for (size_t row = 0; row < model.rows; ++row) log_density += model.observe(at, row, y[row]);

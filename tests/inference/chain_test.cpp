@@ -16,7 +16,7 @@ namespace {
 using Event = Chain::Event;
 constexpr double kRejected = -std::numeric_limits<double>::infinity();
 
-Density independent_normals(const std::vector<double>& sds) {
+Posterior independent_normals(const std::vector<double>& sds) {
   return [sds](Request at) {
     double log_density = 0;
     for (size_t i = 0; i < sds.size(); ++i) {
@@ -46,7 +46,7 @@ TEST(Chain, LearnsScalesAndSamplesNormals) {
 
 TEST(Chain, SamplesACorrelatedPairWithDeepTrees) {
   constexpr double kRho = 0.99;
-  const Density density = [](Request at) {
+  const Posterior density = [](Request at) {
     for (const int i : {0, 1}) at.gradient[i] = (kRho * at.point[1 - i] - at.point[i]) / (1 - kRho * kRho);
     return 0.5 * (at.point[0] * at.gradient[0] + at.point[1] * at.gradient[1]);
   };
@@ -57,7 +57,7 @@ TEST(Chain, SamplesACorrelatedPairWithDeepTrees) {
 
 // A low target makes energy errors large, so that any mistake in the weights shows.
 TEST(Chain, SamplesASkewedDensityWithCoarseSteps) {
-  const Density log_of_exponential = [](Request at) {
+  const Posterior log_of_exponential = [](Request at) {
     at.gradient[0] = 1 - std::exp(at.point[0]);
     return at.point[0] - std::exp(at.point[0]);
   };
@@ -67,7 +67,7 @@ TEST(Chain, SamplesASkewedDensityWithCoarseSteps) {
 }
 
 TEST(Chain, TreatsARejectionAsADivergence) {
-  const Density half_normal = [normal = independent_normals({1})](Request at) {
+  const Posterior half_normal = [normal = independent_normals({1})](Request at) {
     return at.point[0] > 0 ? normal(at) : kRejected;
   };
   const Draws draws = sample(1, half_normal, {.draws = 50'000});
@@ -92,7 +92,7 @@ TEST(Chain, GivesUpOnInitialPoints) {
 }
 
 TEST(Chain, NoticesAFlatDensity) {
-  const Density flat = [](Request at) { return at.gradient[0] = 0; };
+  const Posterior flat = [](Request at) { return at.gradient[0] = 0; };
   EXPECT_THROW(sample(1, flat, {}), Error);
 }
 
@@ -105,7 +105,7 @@ TEST(Chain, StaticTrajectoriesAreExactAndOfOneLength) {
 }
 
 TEST(Chain, AFunnelDiverges) {
-  const Density funnel = [](Request at) {
+  const Posterior funnel = [](Request at) {
     const double v = at.point[0];
     double log_density = -v * v / 18;
     at.gradient[0] = -v / 9;
@@ -127,7 +127,7 @@ TEST(Chain, AFunnelDiverges) {
 // Hops to a new chain every few gradients, so that saves fall in searches, trees, excursions and the ends of windows.
 TEST(Chain, ARestoredChainGoesOnExactly) {
   constexpr size_t kSize = 30;
-  const Density density = one_factor_normal(5);
+  const Posterior density = one_factor_normal(5);
   for (const AdaptationOptions& adaptation : {AdaptationOptions{},
                                               {.shape = Shape::kDense},
                                               {.method = Method::kStan, .shape = Shape::kDense},

@@ -14,7 +14,7 @@ void Draws::expect_mean(size_t coordinate, const std::function<double(double)>& 
   EXPECT_GT(summary.ess_bulk, 0.05 * static_cast<double>(values.size()));
 }
 
-Draws sample(size_t size, const Density& density, const ChainOptions& options, Random random) {
+Draws sample(size_t size, const Posterior& density, const ChainOptions& options, Random random) {
   Chain chain(size, options, random);
   Draws draws{.coordinates = std::vector<std::vector<double>>(size)};
   for (; !chain.done(); ++draws.gradients) {
@@ -27,7 +27,7 @@ Draws sample(size_t size, const Density& density, const ChainOptions& options, R
   return draws;
 }
 
-Density one_factor_normal(double shared) {
+Posterior one_factor_normal(double shared) {
   return [shared](Request at) {
     const size_t size = at.point.size();
     double sum = 0, log_density = 0;

@@ -8,7 +8,7 @@
 
 namespace stanchion::inference {
 
-using Density = std::function<double(Request)>;
+using Posterior = std::function<double(Request)>;
 using Method = AdaptationOptions::Method;
 using Shape = AdaptationOptions::Shape;
 
@@ -22,10 +22,10 @@ struct Draws {
   void expect_mean(size_t coordinate, const std::function<double(double)>& f, double expected) const;
 };
 
-Draws sample(size_t size, const Density& density, const ChainOptions& options, Random random = {1, 2});
+Draws sample(size_t size, const Posterior& density, const ChainOptions& options, Random random = {1, 2});
 
 // Coordinate i is i + 1 times the sum of a standard normal and a common term with the variance `shared`.
-Density one_factor_normal(double shared);
+Posterior one_factor_normal(double shared);
 
 inline double itself(double x) { return x; }
 inline double square(double x) { return x * x; }

@@ -45,7 +45,7 @@ TEST(Metric, StaysDiagonalWithoutCorrelations) {
 }
 
 TEST(Metric, CorrectsMoreDirectionsWhenGradientsAreDear) {
-  const Density random_walk = [](Request at) {
+  const Posterior random_walk = [](Request at) {
     double log_density = 0, previous = 0;
     for (size_t i = 0; i < at.point.size(); ++i) {
       at.gradient[i] = 0.9 * previous - at.point[i];

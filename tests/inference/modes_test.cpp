@@ -9,7 +9,7 @@ namespace stanchion::inference {
 namespace {
 
 // A standard normal, and one of the given width and relative mass that lies `distance` along the first coordinate.
-Density two_modes(double distance, double width, double log_mass) {
+Posterior two_modes(double distance, double width, double log_mass) {
   return [=](Request at) {
     const auto offset = [&](size_t i) { return (at.point[i] - (i == 0 ? distance : 0)) / width; };
     double near = 0, far = log_mass;
@@ -24,7 +24,7 @@ Density two_modes(double distance, double width, double log_mass) {
   };
 }
 
-int chains_beyond(double place, size_t size, const Density& density, const AdaptationOptions& adaptation = {}) {
+int chains_beyond(double place, size_t size, const Posterior& density, const AdaptationOptions& adaptation = {}) {
   int count = 0;
   for (uint64_t chain = 1; chain <= 20; ++chain)
     count += sample(size, density, {.draws = 1, .adaptation = adaptation}, {1, chain}).coordinates[0][0] > place;
@@ -32,7 +32,7 @@ int chains_beyond(double place, size_t size, const Density& density, const Adapt
 }
 
 TEST(Modes, MostChainsLeaveAModeOfNoWeight) {
-  const Density density = two_modes(13, 1, 30);
+  const Posterior density = two_modes(13, 1, 30);
   EXPECT_GT(chains_beyond(8, 4, density), 16);
   EXPECT_LT(chains_beyond(8, 4, density, {.method = Method::kStan}), 10);
 }
@@ -45,7 +45,7 @@ TEST(Modes, ChainsKeepToAModeOfEqualWeight) {
 
 TEST(Modes, AChainThatStallsStartsAgain) {
   // Left of the origin, the gradient knows nothing of the ripples that the density has.
-  const Density rough = [](Request at) {
+  const Posterior rough = [](Request at) {
     const double x = at.point[0], y = at.point[1];
     at.gradient[0] = x < 0 ? -(x + 1) : 5 - x;
     at.gradient[1] = -y;

@@ -98,7 +98,7 @@ void Checker::check_against_library(const FunctionDefinition& function) const {
   const std::optional<Match> match = best_match(library_functions(function.name), types);
   // Stan lists int beside real for its elementwise functions of one argument.
   const bool listed = match && (match->promotions == 0 || (match->function->annotation == Annotation::Elementwise &&
-                                                           types == std::vector{Type{Scalar::Int}}));
+                                                           types.size() == 1 && types[0] == Type{Scalar::Int}));
   // A generic or elementwise signature may cover more than Stan's does, so there the program's own function wins.
   const auto is_generic = [](const Parameter& parameter) { return parameter.generic == Generic::Any; };
   if (listed && match->mapping != Mapping::Elementwise &&
