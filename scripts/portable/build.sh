@@ -20,7 +20,7 @@ install_toolchain() {
   ln -s /usr/include/{cvode,ida,nvector,sundials,sunmatrix} "$prefix/include/"
   ln -s /usr/lib/x86_64-linux-gnu/libsundials_{cvode,ida}.a "$prefix/lib/"
   "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore --constraint .ci/requirements.txt \
-    auditwheel==6.8.2 nanobind nanobind-backend patchelf==0.17.2.4 scikit-build-core
+    auditwheel==6.8.2 nanobind nanobind-backend scikit-build-core
   cp scripts/portable/environment.yml "$prefix/"
 }
 

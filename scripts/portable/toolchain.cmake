@@ -1,11 +1,10 @@
 # Builds against glibc 2.28 with the prefix that build.sh fills, and links every other library statically.
-get_filename_component(portable ${CMAKE_CURRENT_LIST_DIR}/../../build/portable ABSOLUTE)
+cmake_path(SET portable NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../../build/portable)
 set(prefix ${portable}/toolchain)
 
 set(CMAKE_C_COMPILER ${prefix}/bin/x86_64-conda-linux-gnu-gcc)
 set(CMAKE_CXX_COMPILER ${prefix}/bin/x86_64-conda-linux-gnu-g++)
-set(CMAKE_CXX_FLAGS_INIT "-isystem ${prefix}/include -DEIGEN_MPL2_ONLY")
-set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "")
+set(CMAKE_CXX_FLAGS_INIT "-isystem ${prefix}/include")
 # libgcc_s stays shared: glibc itself loads it, and an exception cannot pass between two copies of the unwinder.
 foreach(kind EXE SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT "-static-libstdc++ -Wl,--exclude-libs,libstdc++.a,--gc-sections,--as-needed")
