@@ -38,7 +38,7 @@ double usual_work(const Module& module, const Block& block) {
 
 // Dense routines take about the largest operand's size times the least of the largest matrix's dimensions.
 double routine_work(const Node* routine) {
-  double work = routine->text.empty() ? 100 : 1e5;
+  double work = std::max(routine->real, routine->text.empty() ? 100 : 1e5);
   for (const Node* operand : routine->args) {
     if (!operand->is_buffer() || operand->op == Op::Adjoint || operand->args.empty()) continue;
     double size = 1;

@@ -63,9 +63,10 @@ class PackedArguments {
 
 }  // namespace
 
-Function::Function(const stan::Program& program, const stan::FunctionDefinition& definition)
+Function::Function(const stan::Program& program, const stan::FunctionDefinition& definition, const Externals& externals)
     : definition_(definition),
-      lowered_(stan::lower::lower_entry_function(program, definition, host_functions())),
+      host_(bind_externals(program, externals)),
+      lowered_(stan::lower::lower_entry_function(program, definition, host_)),
       optimized_(optimize(lowered_.module(), {}, false, true)),
       executable_(make_executable(optimized_->function(stan::lower::kEntry), kExpectedCalls)) {}
 

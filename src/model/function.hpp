@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/data.hpp"
+#include "model/binding.hpp"
 #include "model/execution.hpp"
 #include "stan/ast.hpp"
 
@@ -16,7 +17,7 @@ namespace stanchion::model {
 class Function {
  public:
   // The program must outlive this. Throws Error.
-  Function(const stan::Program& program, const stan::FunctionDefinition& definition);
+  Function(const stan::Program& program, const stan::FunctionDefinition& definition, const Externals& externals = {});
   ~Function();
 
   // From any thread. Throws Error if the arguments do not fit, or the function rejects them or fails.
@@ -25,6 +26,7 @@ class Function {
 
  private:
   const stan::FunctionDefinition& definition_;
+  ir::HostFunctions host_;
   Lowered lowered_;
   std::unique_ptr<ir::Module> optimized_;
   std::unique_ptr<ir::Executable> executable_;

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "ir/interpreter.hpp"
+#include "model/binding.hpp"
 #include "model/curvature.hpp"
 #include "model/draws.hpp"
 #include "model/gradient.hpp"
@@ -83,7 +84,8 @@ Options with_debug_switches(Options options) {
 struct Model::State {
   State(stan::Program source, io::Data data, Options chosen)
       : options(with_debug_switches(std::move(chosen))),
-        program(std::move(source), std::move(data), host_functions(),
+        host(bind_externals(source, options.externals)),
+        program(std::move(source), std::move(data), host,
                 [this](std::unique_ptr<ir::Module> module, const auto& receive) {
                   run_once(Lowered(std::move(module)), {}, receive, options);
                 }),
@@ -117,6 +119,7 @@ struct Model::State {
   }
 
   Options options;
+  ir::HostFunctions host;
   SpecializedProgram program;
   Lowered log_density;
   std::mutex variants_mutex;
@@ -124,8 +127,10 @@ struct Model::State {
   DrawCode from_point, from_columns, to_parameters, to_transformed, to_point;
 };
 
-Model::Model(stan::Program program, io::Data data, Options options)
-    : state_(std::make_unique<State>(std::move(program), std::move(data), std::move(options))) {}
+Model::Model(stan::Program program, io::Data data, Options options) {
+  require_bound(program, options.externals);
+  state_ = std::make_unique<State>(std::move(program), std::move(data), std::move(options));
+}
 
 Model::~Model() = default;
 

@@ -174,6 +174,7 @@ class FirstOrderSearch {
     for (const Expr& argument : expr.args) {
       if (const Expr* found = in(argument)) return found;
     }
+    if (expr.function && !expr.function->body) return &expr;
     return expr.function && seen_.insert(expr.function).second ? in(*expr.function->body) : nullptr;
   }
 

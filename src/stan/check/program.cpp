@@ -45,13 +45,12 @@ void check_program(Program& program, Notes& notes) { Checker(program, notes).run
 void Checker::run() {
   rename_log_densities();
   for (const auto& function : program_.functions) declare_function(*function);
-  for (const auto& [name, overloads] : functions_) {
-    for (const FunctionDefinition* function : overloads) {
-      if (!function->body) throw Error(function->span, fmt::format("'{}' is declared but never defined", name));
-    }
+  std::erase_if(program_.functions, [&](const auto& function) {
+    return !std::ranges::contains(functions_[function->name], function.get());
+  });
+  for (const auto& function : program_.functions) {
+    if (function->body) check_function(*function);
   }
-  std::erase_if(program_.functions, [](const auto& function) { return !function->body; });
-  for (const auto& function : program_.functions) check_function(*function);
 
   for (size_t i = 0; i < program_.blocks.size(); ++i) {
     block_ = static_cast<BlockKind>(i);

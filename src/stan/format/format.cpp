@@ -38,7 +38,7 @@ std::string edited(const SourceFile& file, std::vector<Edit> edits, bool keep_co
 
 SourceFile modernised(SourceFile file, const FormatOptions& options) {
   while (true) {
-    Program program = load_program(file, options.include_paths);
+    Program program = load_program(file, options.include_paths, Bodies::kOptional);
     const SourceFile& main = *program.files.front();
     std::erase_if(program.edits, [&](const Edit& edit) { return edit.span.file != &main; });
     std::string text = edited(main, std::move(program.edits), true);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "stan/lower/external.hpp"
 #include "stan/lower/lowering.hpp"
 
 namespace stanchion::stan::lower {
@@ -86,7 +87,7 @@ Value Lowering::inline_body(const FunctionDefinition& function, std::string_view
     throw Limitation(b.span,
                      "programs with more than " + std::to_string(kMaxInlinedCalls) + " calls once all are inlined");
   }
-  if (!function.body) throw Error(b.span, "the function " + function.name + " is declared but not defined");
+  if (!function.body) return call_external(*this, function, args);
   const bool changes_target = name.ends_with("_lp") || name.ends_with("_jacobian");
   const bool parameter = any_parameter(args) || (changes_target && target && !function.in_library);
   const bool drops = frame().drops_constants && !name.ends_with("_lpdf") && !name.ends_with("_lpmf");

@@ -10,7 +10,7 @@ Value Lowering::call_companion(const Expr& density, std::string_view suffix, std
   const std::string name = density.name.substr(0, density.name.rfind('_')) + std::string(suffix);
   std::vector<const FunctionDefinition*> defined;
   for (const auto& function : program_.functions) {
-    if (function->name == name && function->body) defined.push_back(function.get());
+    if (function->name == name) defined.push_back(function.get());
   }
   std::vector<Type> types;
   for (const Value& arg : args) types.push_back(arg.type);
