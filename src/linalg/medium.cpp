@@ -59,6 +59,16 @@ void pull_back_block(View s, View l, int n) {
 
 // A matrix of zeros, with room below it for a kernel that starts at any row. Its columns start on cache lines, an odd
 // number of them apart, so that they spread over the cache's sets.
+int factor_columns(TileKernel kernel, View l, int m, int n) {
+  for (int j = 0; j < n; j += kTileColumns) {
+    const int width = std::min(kTileColumns, n - j), end = j + width;
+    if (j > 0) kernel({Kind::Subtract, m - j, width, j, l.from(j, j), l.from(j, 0), l.from(j, 0).transposed()});
+    if (const int failed = factor_block(l.from(j, j), width)) return j + failed;
+    kernel(solve_job(l.from(end, j), l.from(j, j), true, m - end, width));
+  }
+  return 0;
+}
+
 View MediumDense::padded(std::vector<double>& storage, int m, int n) {
   const int64_t stride = ((m + 2 * kRowStep - 2) / kRowStep | 1) * kRowStep;
   storage.assign(stride * n + kRowStep, 0.0);
@@ -92,12 +102,7 @@ void MediumDense::solve_on_right(View x, View l, bool transposed, int m, int n) 
 int MediumDense::cholesky(View a, int n) {
   const View l = padded(result_, n, n);
   copy_lower(l, a, n);
-  for (int j = 0; j < n; j += kTileColumns) {
-    const int width = std::min(kTileColumns, n - j), end = j + width;
-    kernel_({Kind::Subtract, n - j, width, j, l.from(j, j), l.from(j, 0), l.from(j, 0).transposed()});
-    if (const int failed = factor_block(l.from(j, j), width)) return j + failed;
-    kernel_(solve_job(l.from(end, j), l.from(j, j), true, n - end, width));
-  }
+  if (const int failed = factor_columns(kernel_, l, n, n)) return failed;
   copy_lower(a, l, n);
   return 0;
 }

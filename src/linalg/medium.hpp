@@ -8,6 +8,10 @@
 
 namespace stanchion::linalg {
 
+// The first n columns of a Cholesky factor with m rows, in place. Each column has kRowStep - 1 spare rows. Returns 0,
+// or the first pivot that is not positive, from 1.
+int factor_columns(TileKernel kernel, View l, int m, int n);
+
 // Its working memory only grows. The square matrices have the row stride 1, and only their lower triangles are read.
 class MediumDense : public ir::RoutineState {
  public:

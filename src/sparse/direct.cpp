@@ -1,9 +1,11 @@
 #include "sparse/direct.hpp"
 
-#include <Eigen/SparseCholesky>
+#include <Eigen/OrderingMethods>
 #include <Eigen/SparseLU>
 #include <algorithm>
 #include <optional>
+
+#include "sparse/cholesky.hpp"
 
 namespace stanchion::sparse {
 
@@ -50,18 +52,20 @@ struct Factors::State {
     column_scales.array() *= other.array();
   }
 
-  bool try_cholesky() {
-    if (!cholesky) cholesky.emplace().analyzePattern(matrix);
-    cholesky->factorize(matrix);
-    if (cholesky->info() != Eigen::Success) return false;
-    work = cholesky->vectorD();
-    return (work.array() > 0).all() || (work.array() < 0).all();
+  bool try_cholesky(const HostMatrix& pattern) {
+    if (!cholesky) {
+      Eigen::AMDOrdering<int>::PermutationType order;
+      Eigen::AMDOrdering<int>()(matrix.selfadjointView<Eigen::Lower>(), order);
+      cholesky.emplace(plan_fronts(pattern, {order.indices().data(), static_cast<size_t>(pattern.rows)}));
+    }
+    return cholesky->factor({matrix.valuePtr(), pattern.values.size()});
   }
 
   // From `work` to `other`.
   void substitute(bool transposed) {
     if (definite) {
-      other = cholesky->solve(work);
+      other = work;
+      cholesky->solve({other.data(), static_cast<size_t>(other.size())});
     } else if (transposed) {
       other = lu->solve(work);
     } else {
@@ -84,7 +88,7 @@ struct Factors::State {
   Eigen::VectorXd column_scales;
   Eigen::VectorXd work;
   Eigen::VectorXd other;
-  std::optional<Eigen::SimplicialLDLT<SparseMatrix>> cholesky;
+  std::optional<Cholesky> cholesky;
   std::optional<Eigen::SparseLU<SparseMatrix>> lu;
   bool definite = false;
 };
@@ -96,10 +100,10 @@ bool Factors::factor(const HostMatrix& matrix, bool symmetric, double epsilon) {
   State& s = *state_;
   s.take(matrix);
   s.equilibrate();
-  s.definite = symmetric && s.try_cholesky();
+  s.definite = symmetric && s.try_cholesky(matrix);
   if (s.definite) {
     // A singular matrix has a pivot that is only rounding errors.
-    if (s.work.cwiseAbs().minCoeff() > 1e8 * epsilon) return true;
+    if (s.cholesky->smallest_pivot() > 1e8 * epsilon) return true;
   } else {
     constexpr int kMoreSweeps = 6;
     for (int sweep = 0; sweep < kMoreSweeps; ++sweep) s.equilibrate();

@@ -1,4 +1,4 @@
-// Sparse factors on the host: Eigen's L D L' of a definite matrix, and its LU with pivoting of any other.
+// Sparse factors on the host: Cholesky's of a definite matrix, and Eigen's LU with pivoting of any other.
 #pragma once
 
 #include <memory>
