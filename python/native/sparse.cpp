@@ -97,7 +97,7 @@ void bind_matrices(nb::module_& module) {
       .def("symmetric", [](const Matrix& self) { return self.value->symmetric(); })
       .def("multiply",
            [](const Matrix& self, const Vector& y, const Vector& x) {
-             self.use([&](auto& matrix, Device&) { matrix.sliced().multiply(*y.value, *x.value); });
+             self.use([&](auto& matrix, Device&) { matrix.multiply(*y.value, *x.value); });
            })
       .def(
           "eigenpairs",

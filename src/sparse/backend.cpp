@@ -4,14 +4,12 @@
 
 #include <bit>
 #include <chrono>
-#include <cstdlib>
 #include <cstring>
 #include <ctime>
 #include <map>
 
 #include "base/debug.hpp"
-#include "base/error.hpp"
-#include "base/system.hpp"
+#include "base/pages.hpp"
 #include "codegen/cpu/instruction_set.hpp"
 #include "codegen/llvm/loaded_object.hpp"
 #include "device/code_cache.hpp"
@@ -36,14 +34,13 @@ class CpuBackend : public Backend {
   }
 
   void* allocate(size_t bytes) override {
-    constexpr size_t kLine = 64;
-    void* memory = std::aligned_alloc(kLine, (bytes + kLine - 1) / kLine * kLine);
-    if (!memory) throw Error(fmt::format("there is not enough memory for an array of {} MiB", bytes >> 20));
-    prefer_huge_pages(memory, bytes);
+    Pages pages(bytes);
+    void* memory = pages.data();
+    blocks_.emplace(memory, std::move(pages));
     return memory;
   }
 
-  void release(void* memory) noexcept override { std::free(memory); }
+  void release(void* memory) noexcept override { blocks_.erase(memory); }
   void upload(void* memory, const void* host, size_t bytes) override { std::memcpy(memory, host, bytes); }
   void download(void* host, void* memory, size_t bytes) override { std::memcpy(host, memory, bytes); }
 
@@ -67,6 +64,7 @@ class CpuBackend : public Backend {
  private:
   const std::string processor_{codegen::cpu::host_instruction_set().processor};
   std::vector<codegen::llvm::LoadedObject> objects_;
+  std::map<void*, Pages> blocks_;
   device::Team team_;
 };
 

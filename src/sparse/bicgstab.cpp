@@ -21,7 +21,7 @@ class BiCgStab : public Krylov {
 
   void iterate() override {
     precondition(z_);
-    matrix.sliced().multiply(v_, z_);
+    matrix.multiply(v_, z_);
     const auto find_alpha = [](Kernel& k, Value state, Value partials, Value groups) {
       const Value divisor = gather_sum(k, partials, groups);
       decide(k, state, [&] {
@@ -33,7 +33,7 @@ class BiCgStab : public Krylov {
     move_along(z_, v_, kAlpha);
 
     precondition(z_);
-    matrix.sliced().multiply(t_, z_);
+    matrix.multiply(t_, z_);
     const auto dots = [](Kernel& k, Value t, Value r, Value partials) {
       const Place overlap = k.lane_variable(0.0);
       const Place square = k.lane_variable(0.0);

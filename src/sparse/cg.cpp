@@ -18,7 +18,7 @@ class Cg : public Krylov {
 
   void iterate() override {
     turn();
-    const int groups = matrix.sliced().multiply(q_, p_, {.dots = true});
+    const int groups = matrix.multiply(q_, p_, {.dots = true});
     const auto find_alpha = [](Kernel& k, Value state, Value partials, Value groups, Value sign) {
       const Value curvature = gather_sum(k, partials, groups);
       decide(k, state, [&] {

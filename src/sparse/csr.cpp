@@ -57,10 +57,14 @@ void pass(Call& call, const Csr& matrix) {
   call.fix(matrix.height);
   call.fix(matrix.width);
   for (const Buffer* buffer : {&matrix.starts, &matrix.indices, &matrix.values}) pass(call, *buffer);
+  pass(call, static_cast<bool>(matrix.sources));
+  if (matrix.sources) pass(call, matrix.sources);
 }
 
 CsrView receive(Kernel& k, const Csr& matrix) {
-  return {&k, matrix.height, matrix.width, k.array(Type::Int), k.array(Type::Int), k.array(matrix.values.type)};
+  CsrView view{&k, matrix.height, matrix.width, k.array(Type::Int), k.array(Type::Int), k.array(matrix.values.type)};
+  if (matrix.sources) view.sources = k.array(Type::Int);
+  return view;
 }
 
 void allocate_rows(Device& device, Csr& matrix) {
@@ -68,7 +72,7 @@ void allocate_rows(Device& device, Csr& matrix) {
   matrix.values = device.allocate(device.real(), int64_t{matrix.blocks()} * matrix.area());
 }
 
-Csr transpose(Device& device, const Csr& matrix) {
+Csr transposed_view(Device& device, const Csr& matrix) {
   Csr result{matrix.columns, matrix.rows, matrix.width, matrix.height, integers(device, matrix.columns + 1, 0)};
   // Each block draws a place in its column. Sorting then removes the luck of the draw.
   const Buffer notes = device.allocate(Type::Int, matrix.blocks());
@@ -76,7 +80,9 @@ Csr transpose(Device& device, const Csr& matrix) {
     k.items([&](Value at) { places[at] = lengths[indices[at]].atomic_add(1); });
   };
   device.run("count_columns", device.items(matrix.blocks()), draw, matrix.indices, result.starts, notes);
-  allocate_rows(device, result);
+  result.indices = device.allocate(Type::Int, accumulate_counts(device, result.starts));
+  result.sources = device.allocate(Type::Int, result.blocks());
+  result.values = matrix.values;
   const auto scatter = [](Kernel& k, Value starts, Value indices, Value new_starts, Value sources, Value notes) {
     k.items([&](Value row) {
       k.loop(starts[row], starts[row + 1], [&](Value at) {
@@ -86,20 +92,28 @@ Csr transpose(Device& device, const Csr& matrix) {
     });
   };
   device.run("scatter_columns", device.items(matrix.rows), scatter, matrix.starts, matrix.indices, result.starts,
-             result.indices, notes);
-  const auto gather = [](Kernel& k, CsrView a, CsrView t, Value rows) {
+             result.sources, notes);
+  const auto sort = [](Kernel& k, CsrView t, Value rows) {
     k.items([&](Value row) {
-      sort_range(k, t.indices, t.starts[row], t.starts[row + 1]);
-      t.for_row(row, [&](Value at) {
-        const Value source = t.indices[at];
-        t.indices[at] = rows[source];
-        for (int r = 0; r < t.height; ++r) {
-          for (int c = 0; c < t.width; ++c) t.at(at, r, c) = a.at(source, c, r);
-        }
-      });
+      sort_range(k, *t.sources, t.starts[row], t.starts[row + 1]);
+      t.for_row(row, [&](Value at) { t.indices[at] = rows[(*t.sources)[at]]; });
     });
   };
-  device.run("gather_columns", device.items(result.rows), gather, matrix, result, notes);
+  device.run("sort_columns", device.items(result.rows), sort, result, notes);
+  return result;
+}
+
+Csr transpose(Device& device, const Csr& matrix) {
+  const Csr view = transposed_view(device, matrix);
+  Csr result = view;
+  result.values = device.allocate(matrix.values.type, matrix.values.size);
+  result.sources = {};
+  const auto gather = [](Kernel& k, CsrView view, CsrView result) {
+    k.items([&](Value at) {
+      for (int e = 0; e < view.height * view.width; ++e) result.at(at, 0, e) = view.at(at, 0, e);
+    });
+  };
+  device.run("gather_columns", device.items(view.blocks()), gather, view, result);
   return result;
 }
 

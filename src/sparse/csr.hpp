@@ -14,6 +14,7 @@ struct Csr {
   Buffer starts;   // rows + 1 of them.
   Buffer indices;  // The column of each block.
   Buffer values;   // Block after block, each row by row.
+  Buffer sources;  // Only in a transposed view: where each block is, untransposed, in `values`.
 
   int blocks() const { return indices.size; }
   int area() const { return height * width; }
@@ -24,7 +25,9 @@ struct CsrView {
   // Runs body(position) for the blocks of a row.
   void for_row(const Value& row, const Kernel::Body& body) const { k->loop(starts[row], starts[row + 1], body); }
   Place at(const Value& position, int r = 0, int c = 0) const {
-    return values[position * (height * width) + (r * width + c)];
+    const int e = r * width + c;
+    if (sources) return values[(*sources)[position] * (height * width) + (e % width * height + e / width)];
+    return values[position * (height * width) + e];
   }
 
   Kernel* k;
@@ -33,6 +36,7 @@ struct CsrView {
   Value starts;
   Value indices;
   Value values;
+  std::optional<Value> sources;
 };
 
 void pass(Call& call, const Csr& matrix);
@@ -43,9 +47,12 @@ void allocate_rows(Device& device, Csr& matrix);
 
 // The result's rows are sorted.
 Csr transpose(Device& device, const Csr& matrix);
+// The same, but it shares the matrix's values.
+Csr transposed_view(Device& device, const Csr& matrix);
 
 // The result's rows are in the order in which their columns are met.
 Csr multiply(Device& device, const Csr& a, const Csr& b);
+Csr multiply(Device& device, const Csr& a, const Csr& b, const Csr& c);
 
 // Sorts each row, adds up duplicates, and gathers square blocks. The result's sizes count blocks.
 HostEntries gather_blocks(const HostMatrix& matrix, int size);

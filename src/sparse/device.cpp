@@ -35,6 +35,7 @@ class Device::Pool {
       spare_bytes_ -= bytes;
       spare_.erase(spare);
     } else {
+      if (!repeats && !backend_->gpu && spare_bytes_ > kNegligible && bytes > kNegligible / 4) trim();
       memory = allocate(bytes);
     }
     used += bytes;
@@ -42,11 +43,10 @@ class Device::Pool {
   }
 
   void give(void* memory, size_t bytes) {
-    constexpr size_t kNegligible = size_t{16} << 20;
     used -= bytes;
     spare_.emplace(bytes, memory);
     spare_bytes_ += bytes;
-    if (spare_bytes_ > 4 * used + kNegligible) trim();
+    if (spare_bytes_ > 4 * (used + kNegligible)) trim();
   }
 
   void trim() {
@@ -57,8 +57,11 @@ class Device::Pool {
 
   size_t used = 0;
   int64_t allocations = 0;
+  bool repeats = false;
 
  private:
+  static constexpr size_t kNegligible = size_t{4} << 20;
+
   void* allocate(size_t bytes) {
     ++allocations;
     try {
@@ -132,6 +135,7 @@ Buffer Device::allocate(Type type, int64_t size) {
 }
 
 void Device::trim() { pool_->trim(); }
+void Device::expect_repeats(bool expects) { pool_->repeats = expects; }
 size_t Device::bytes_in_use() const { return pool_->used; }
 int64_t Device::allocations() const { return pool_->allocations; }
 

@@ -48,7 +48,7 @@ struct Fixed {
 
 // The arguments of one launch, and all that the kernel's code depends on.
 struct Call {
-  using Signature = std::pair<const void*, std::array<uint8_t, 48>>;
+  using Signature = std::pair<const void*, std::array<uint8_t, 64>>;
 
   void add(Argument argument);
   void fix(int value) { signature.second.at(length++) = static_cast<uint8_t>(value); }
@@ -96,6 +96,8 @@ class Device {
   // Uninitialised. Memory that is given up is kept for the next request of about its size, until trim().
   Buffer allocate(Type type, int64_t size);
   void trim();
+  // A CPU allocates cheaply, so it trims before it takes much more, unless the same requests are about to come again.
+  void expect_repeats(bool expects);
   size_t bytes_in_use() const;
   int64_t allocations() const;  // From the system or the driver, so far.
 

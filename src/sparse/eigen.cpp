@@ -50,7 +50,7 @@ class Lobpcg {
         b_basis_(b ? Columns(device_, a.size(), basis_.count) : basis_),
         scratch_(device_, a.size(), 2 * block_) {
     fill(device_, residual_, 1);
-    a.sliced().multiply(product_, residual_, {.magnitudes = true});
+    a.multiply(product_, residual_, {.magnitudes = true});
     norm_of_a_ = largest_magnitude(device_, product_);
     if (!options.shift) {
       use(a.sign() > 0 ? Preconditioning::kMultigrid : Preconditioning::kJacobi);
@@ -122,13 +122,13 @@ class Lobpcg {
   }
 
   void apply_b(int j) {
-    if (b_) b_->sliced().multiply(b_basis_[j], basis_[j]);
+    if (b_) b_->multiply(b_basis_[j], basis_[j]);
   }
 
   void apply_k(int j) {
-    if (!options_.shift) return void(a_.sliced().multiply(k_basis_[j], basis_[j]));
+    if (!options_.shift) return void(a_.multiply(k_basis_[j], basis_[j]));
     solve_shifted(b_ ? product_ : k_basis_[j], b_basis_[j]);
-    if (b_) b_->sliced().multiply(k_basis_[j], product_);
+    if (b_) b_->multiply(k_basis_[j], product_);
   }
 
   // Adds the Rayleigh quotient of vector j to `pairs`, and leaves its true residual. Returns whether that is small.
@@ -136,7 +136,7 @@ class Lobpcg {
     const Buffer x = basis_[j];
     const Buffer ax = options_.shift ? product_ : k_basis_[j];
     apply_b(j);
-    a_.sliced().multiply(ax, x);
+    a_.multiply(ax, x);
     const double value = dot(device_, x, ax) / dot(device_, x, b_basis_[j]);
     if (!std::isfinite(value)) throw SolveError(Failure::kNotFinite, "the search for eigenvalues overflowed");
     combine(device_, residual_, 1, ax);
@@ -150,7 +150,7 @@ class Lobpcg {
     // An eigenvalue near 0 has no relative accuracy to reach.
     const double rounding = (device_.real() == Type::Double ? 1024 : 8) * device_.epsilon();
     if (length > rounding * norm_of_a_ * norm(device_, x)) return false;
-    a_.sliced().multiply(product_, x, {.magnitudes = true});
+    a_.multiply(product_, x, {.magnitudes = true});
     return length <= rounding * norm(device_, product_);
   }
 

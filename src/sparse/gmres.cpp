@@ -43,7 +43,7 @@ class Gmres : public Krylov {
     };
     device.run("gmres_direction", elements, keep, state, preconditioner.gain(), preconditioner.weights(),
                preconditioner.cycle(), z_, directions_.all, directions_.stride);
-    matrix.sliced().multiply(r, z_);
+    matrix.multiply(r, z_);
     orthogonalize();
     orthogonalize();
     rotate();

@@ -127,8 +127,8 @@ void Matrix::refresh() {
   symmetric_ = first[kAsymmetry] == kNowhere;
   sign_ = first[kNotPositive] == kNowhere ? 1 : first[kNotNegative] == kNowhere ? -1 : 0;
   zero_row_ = first[kOnlyZeros] == kNowhere ? -1 : first[kOnlyZeros];
-  sliced_ = {};  // Its memory serves the new one.
-  sliced_ = Sliced(device, entries_, device.real());
+  operator_ = {};  // Its memory serves the new one.
+  operator_ = Operator::of_lasting(device, entries_, device.real());
 }
 
 }  // namespace stanchion::sparse

@@ -1,7 +1,7 @@
 // A square matrix on a device, ready for products, with the facts from which a solver is chosen.
 #pragma once
 
-#include "sparse/sliced.hpp"
+#include "sparse/operator.hpp"
 
 namespace stanchion::sparse {
 
@@ -20,9 +20,13 @@ class Matrix {
 
   Device& device() const { return *device_; }
   const Csr& entries() const { return entries_; }
-  const Sliced& sliced() const { return sliced_; }
   int size() const { return entries_.rows * entries_.height; }
   int block_size() const { return entries_.height; }
+
+  // y = A x by default; y must not be x. Returns the number of partial sums.
+  int multiply(const Buffer& y, const Buffer& x, const Terms& terms = {}) const {
+    return operator_.multiply(y, x, terms);
+  }
 
   // Throws Error unless the vector has size() elements.
   void check_size(const Buffer& vector, std::string_view what) const;
@@ -36,7 +40,7 @@ class Matrix {
  private:
   Device* device_;
   Csr entries_;
-  Sliced sliced_;
+  Operator operator_;
   Buffer diagonal_;
   bool symmetric_ = false;
   int sign_ = 0;

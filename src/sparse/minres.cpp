@@ -52,7 +52,7 @@ class Minres : public Krylov {
 
   // z is beta times the present basis vector.
   void extend() {
-    const int groups = matrix.sliced().multiply(product_, z_, {.dots = true});
+    const int groups = matrix.multiply(product_, z_, {.dots = true});
     const auto find_alpha = [](Kernel& k, Value state, Value partials, Value groups) {
       const Value sum = gather_sum(k, partials, groups);
       decide(k, state, [&] { state[kAlpha] = sum / state[kBeta] / state[kBeta]; });

@@ -89,7 +89,7 @@ std::vector<double> lost_direction(const Dense& matrix, const Dense& inverse, co
   return loses ? probe.values : std::vector<double>{};
 }
 
-Sliced dense_inverse(Device& device, const Csr& matrix, const Buffer& scale, int sign, std::vector<double>& lost) {
+Operator dense_inverse(Device& device, const Csr& matrix, const Buffer& scale, int sign, std::vector<double>& lost) {
   const HostEntries entries = download(device, matrix);
   const std::vector<double> scales = read_vector(device, scale);
   const int size = entries.rows;
@@ -109,7 +109,7 @@ Sliced dense_inverse(Device& device, const Csr& matrix, const Buffer& scale, int
     inverse.starts.push_back((row + 1) * size);
   }
   // Its entries may be huge and cancel, so they keep the full precision.
-  return {device, upload(device, inverse), device.real()};
+  return Operator::of_lasting(device, upload(device, inverse), device.real());
 }
 
 }  // namespace
@@ -124,12 +124,12 @@ struct Preconditioner::Level {
   Buffer scale;    // |diagonal|^-1/2
   Buffer unscale;  // Its inverse.
   bool dense = false;
-  Sliced matrix;             // Its inverse if it is dense.
+  Operator matrix;           // Its inverse if it is dense.
   std::vector<double> lost;  // A null vector, if it is dense and has one.
   double radius = 1;
   Smoother smoother;
-  Sliced up;
-  Sliced down;
+  Operator up;
+  Operator down;
   Buffer b;
   Buffer x;
   Buffer spare;
@@ -154,6 +154,7 @@ void Preconditioner::update(bool keep_interpolation) {
   }
   sign_ = matrix_.sign() < 0 ? -1 : 1;
   if (!keep_interpolation) levels_.clear();
+  device_.expect_repeats(keep_interpolation);
   for (Level& level : levels_) level = {level.prolongation, level.restriction, level.negligible};
   levels_.resize(std::max<size_t>(levels_.size(), 1));
   Csr entries = matrix_.entries();
@@ -166,19 +167,18 @@ void Preconditioner::update(bool keep_interpolation) {
     if (coarsens && !levels_[depth].dense) {
       Level next;
       if (coarsen(levels_[depth], next, entries, diagonal, near_null)) levels_.push_back(std::move(next));
-      if (!device_.gpu()) device_.trim();  // A CPU allocates cheaply, so its peak matters more.
     }
     if (depth + 1 == levels_.size()) break;
     Level& level = levels_[depth];
     Level& next = levels_[depth + 1];
-    entries = multiply(device_, level.restriction, multiply(device_, entries, level.prolongation));
+    entries = multiply(device_, level.restriction, entries, level.prolongation);
     diagonal = find_diagonal(device_, entries);
     prepare(next, entries, diagonal);
-    level.up = Sliced(device_, level.prolongation, type_, {level.unscale, next.scale});
-    level.down = Sliced(device_, level.restriction, type_, {next.scale, level.unscale});
+    level.up = Operator::of_lasting(device_, level.prolongation, type_, {level.unscale, next.scale});
+    level.down = Operator::of_lasting(device_, level.restriction, type_, {next.scale, level.unscale});
   }
   for (Level& level : levels_) level.scale = level.unscale = {};
-  if (!keep_interpolation) device_.trim();
+  if (!keep_interpolation && !device_.gpu()) device_.trim();
 }
 
 void Preconditioner::prepare(Level& level, Csr& entries, const Buffer& diagonal) {
@@ -206,7 +206,9 @@ void Preconditioner::prepare(Level& level, Csr& entries, const Buffer& diagonal)
   }
   if (!level.negligible) entries = without_roundings(device_, entries, level.scale);
   level.spare = make_vector(device_, size, type_);
-  level.matrix = Sliced(device_, entries, type_, {level.scale, level.scale, 1.0 * sign_});
+  const Scaling scaling{level.scale, level.scale, 1.0 * sign_};
+  level.matrix = level.negligible ? Operator(device_, entries, type_, scaling)
+                                  : Operator::of_lasting(device_, entries, type_, scaling);
   const double radius = level.radius = spectral_radius(device_, level.matrix, level.b, matrix_.symmetric());
   // Coarse levels are cheap, and get a step more.
   const bool alone = kind_ == Preconditioning::kChebyshev;
@@ -227,24 +229,27 @@ void Preconditioner::find_weights() {
 }
 
 bool Preconditioner::coarsen(Level& level, Level& next, const Csr& entries, const Buffer& diagonal, Buffer& near_null) {
-  const Csr strong = strong_couplings(device_, entries, level.scale, sign_, near_null);
+  Csr strong = strong_couplings(device_, entries, level.scale, sign_, near_null);
   const Aggregates aggregates = aggregate(device_, strong);
   const int vectors = near_null.size / level.size.rows;
   if (aggregates.count == 0 || 1.0 * aggregates.count * vectors > kPoorestCoarsening * level.size.rows) return false;
-  const Tentative tentative = tentative_prolongation(device_, aggregates, near_null, entries.height, diagonal);
   // Smoothing along strong couplings alone keeps the coarse matrices sparse, but holds only one vector exactly.
   const bool scalar = near_null.size == entries.rows;
+  if (!scalar) strong = {};
+  const Tentative tentative = tentative_prolongation(device_, aggregates, near_null, entries.height, diagonal);
+  near_null = tentative.near_null;
   const Csr& plain = tentative.prolongation;
   level.prolongation = scalar ? smooth_prolongation(device_, strong, plain, sign_ * kDamping, {})
                               : smooth_prolongation(device_, entries, plain, kDamping / level.radius, diagonal);
   // In a graph that is unlike a mesh, an aggregate has so many neighbours that smoothing would fill the coarse matrix.
   constexpr int64_t kMostNeighbours = 40;
   if (level.prolongation.blocks() > 0.6 * (scalar ? strong : entries).blocks() &&
-      multiply(device_, transpose(device_, plain), level.prolongation).blocks() > kMostNeighbours * aggregates.count) {
+      multiply(device_, transposed_view(device_, plain), level.prolongation).blocks() >
+          kMostNeighbours * aggregates.count) {
     level.prolongation = plain;
   }
-  level.restriction = transpose(device_, level.prolongation);
-  near_null = tentative.near_null;
+  strong = {};
+  level.restriction = transposed_view(device_, level.prolongation);
   next.negligible = tentative.negligible;
   return true;
 }
@@ -283,7 +288,7 @@ Buffer Preconditioner::suspected_null_vector() const {
   Buffer vector = make_vector(device_, levels_.back().lost);
   for (auto level = levels_.rbegin() + 1; level != levels_.rend(); ++level) {
     const Buffer finer = make_vector(device_, level->size.rows);
-    Sliced(device_, level->prolongation, device_.real()).multiply(finer, vector);
+    Operator::of_lasting(device_, level->prolongation, device_.real()).multiply(finer, vector);
     vector = finer;
   }
   return largest_magnitude(device_, vector) > 0 ? vector : Buffer{};

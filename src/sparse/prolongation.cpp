@@ -10,15 +10,15 @@
 namespace stanchion::sparse {
 namespace {
 
-// Gram-Schmidt, twice over. Row `aggregate` of `members` has its part of the vectors, one to a row of each block.
+// Gram-Schmidt, twice over. Row `aggregate` of `members`, a transposed view, has its part of the vectors.
 // A vector that depends on those before it becomes zero.
-void define_orthonormalization(Kernel& k, CsrView members, CsrView tentative, Value diagonal, Value epsilon,
-                               Value coarse_null, Value negligible) {
+void define_orthonormalization(Kernel& k, CsrView members, Value diagonal, Value epsilon, Value coarse_null,
+                               Value negligible) {
   const int count = members.height;
   const int size = members.width;
   k.items([&](Value aggregate) {
     const auto entry = [&](const Value& at, const Value& vector, int r) {
-      return members.values[(at * count + vector) * size + r];
+      return members.values[((*members.sources)[at] * size + r) * count + vector];
     };
     const auto for_entries = [&](const std::function<void(const Value& at, int r)>& body) {
       members.for_row(aggregate, [&](Value at) {
@@ -48,7 +48,6 @@ void define_orthonormalization(Kernel& k, CsrView members, CsrView tentative, Va
         const Value node = members.indices[at];
         const Value value = factor * entry(at, v, r);
         entry(at, v, r) = value;
-        tentative.values[(tentative.starts[node] * size + r) * count + v] = value;
         typical += value * value * abs(diagonal[node * size + r]);
       });
       negligible[aggregate * count + v] = 64 * epsilon * typical;
@@ -123,8 +122,8 @@ Tentative tentative_prolongation(Device& device, const Aggregates& aggregates, c
                    make_vector(device, aggregates.count * count)};
   device.run(
       "orthonormalize", device.items(aggregates.count),
-      [](Kernel& k, const auto&... arguments) { define_orthonormalization(k, arguments...); }, transpose(device, t), t,
-      diagonal, device.epsilon(), result.near_null, result.negligible);
+      [](Kernel& k, const auto&... arguments) { define_orthonormalization(k, arguments...); },
+      transposed_view(device, t), diagonal, device.epsilon(), result.near_null, result.negligible);
   return result;
 }
 

@@ -13,44 +13,18 @@ constexpr double kTolerablePadding = 1.2;
 // Smaller matrices stay in the cache anyway.
 constexpr int kWorthSharing = 1024;
 
-// A Csr with its Scaling.
-struct Source {
-  const Csr& matrix;
-  const Scaling& scaling;
-};
-
-struct SourceView {
-  Value is_kept(const Value& position) const { return a.height * a.width > 1 ? position >= 0 : a.at(position) != 0; }
-
-  CsrView a;
-  bool scaled;
-  Value left;
-  Value right;
-  Value factor;
-};
-
-void pass(Call& call, const Source& source) {
-  const bool scaled = static_cast<bool>(source.scaling.left);
-  pass(call, source.matrix);
-  pass(call, scaled);
-  pass(call, scaled ? source.scaling.left : source.matrix.values);
-  pass(call, scaled ? source.scaling.right : source.matrix.values);
-  pass(call, source.scaling.factor);
+Value is_kept(const CsrView& a, const Value& position) {
+  return a.height * a.width > 1 ? position >= 0 : a.at(position) != 0;
 }
 
-SourceView receive(Kernel& k, const Source& source) {
-  return {receive(k, source.matrix), static_cast<bool>(source.scaling.left), k.array(k.real), k.array(k.real),
-          k.scalar(k.real)};
-}
-
-void define_lengths(Kernel& k, const SourceView& source, Value rows, Value lengths, Value is_wide) {
+void define_lengths(Kernel& k, const ScaledView& source, Value rows, Value lengths, Value is_wide) {
   k.items([&](Value row) {
     const Place length = k.variable(0);
     const Place reach = k.variable(0);
     k.when(row < rows, [&] {
       source.a.for_row(row, [&](Value at) {
         const Value offset = source.a.indices[at] - row;
-        length += source.is_kept(at);
+        length += is_kept(source.a, at);
         reach = max(reach, max(offset, -offset));
       });
     });
@@ -59,7 +33,7 @@ void define_lengths(Kernel& k, const SourceView& source, Value rows, Value lengt
   });
 }
 
-void define_packing(Kernel& k, const SourceView& source, Value lengths, Value order, Value starts, Value indices,
+void define_packing(Kernel& k, const ScaledView& source, Value lengths, Value order, Value starts, Value indices,
                     Value values, bool sorted, bool relative) {
   const CsrView& a = source.a;
   const int area = a.height * a.width;
@@ -77,7 +51,7 @@ void define_packing(Kernel& k, const SourceView& source, Value lengths, Value or
     k.repeat([&] { return next < end; },
              [&] {
                const Value column = a.indices[at];
-               const Value step = source.is_kept(at);
+               const Value step = is_kept(source.a, at);
                indices[next * kLanes + lane] = relative ? column - row : column;
                for (int e = 0; e < area; ++e) {
                  const Value entry = a.at(at, 0, e);
@@ -95,19 +69,16 @@ void define_packing(Kernel& k, const SourceView& source, Value lengths, Value or
   });
 }
 
-// The parts of Terms that change the code.
-enum Uses : uint8_t { kOwn = 1, kExtra = 2, kOld = 4, kMagnitudes = 8, kDots = 16, kSorted = 32, kRelative = 64 };
-
 void define_product(Kernel& k, Value starts, Value index_starts, Value value_starts, Value indices, Value values,
-                    Value order, Value y, Value x, Value b, Value partials, Value product, Value own, Value extra,
-                    Value old, int height, int width, int uses) {
+                    Value order, const OperandsView& operands, int height, int width, bool sorted, bool relative) {
+  const Value& x = operands.x;
   const Type type = values.type();
   // A GPU thread would wait for each load in turn, so it takes several columns at once.
   const int at_once = k.gpu && height * width == 1 ? 4 : 1;
   const Place dot = k.lane_variable(0.0);
   k.slices([&](Value slice, Value lane) {
     const Value place = slice * kLanes + lane;
-    const Value row = uses & kSorted ? Value(order[place]) : place;
+    const Value row = sorted ? Value(order[place]) : place;
     const Value length = starts[slice + 1] - starts[slice];
     const Value index_start = index_starts[slice];
     const Value value_start = value_starts[slice];
@@ -117,29 +88,21 @@ void define_product(Kernel& k, Value starts, Value index_starts, Value value_sta
       for (int turn = 0; turn < at_once; ++turn) {
         const Value at = turn == 0 ? first : min(first + turn, length - 1);
         const Value index = indices[(index_start + at) * kLanes + lane];
-        const Value column = uses & kRelative ? index + row : index;
+        const Value column = relative ? index + row : index;
         for (int c = 0; c < width; ++c) {
           Value element = x[column * width + c];
           if (turn > 0) element = select(first + turn < length, element, 0);
           for (int r = 0; r < height; ++r) {
             const Value entry = values[((value_start + at) * (height * width) + (r * width + c)) * kLanes + lane];
-            sums[r] += uses & kMagnitudes ? abs(entry * element) : entry * element;
+            sums[r] += operands.term(entry, element);
           }
         }
       }
     };
     k.loop(0, length, add_columns, at_once);
-    for (int r = 0; r < height; ++r) {
-      const Value i = row * height + r;
-      Value result = as(type, product) * sums[r];
-      if (uses & kOwn) result = result + as(type, own) * x[i];
-      if (uses & kExtra) result = result + as(type, extra) * b[i];
-      if (uses & kOld) result = result + as(type, old) * y[i];
-      if (uses & kDots) dot += result * x[i];
-      y[i] = result;
-    }
+    for (int r = 0; r < height; ++r) operands.finish_row(row * height + r, sums[r], dot);
   });
-  if (uses & kDots) leave_sums(k, partials, {dot});
+  operands.finish(k, dot);
 }
 
 }  // namespace
@@ -151,7 +114,7 @@ Sliced::Sliced(Device& device, const Csr& matrix, Type type, const Scaling& scal
       height_(matrix.height),
       width_(matrix.width),
       relative_(matrix.rows == matrix.columns && height_ == width_) {
-  const Source source{matrix, scaling};
+  const Scaled source{matrix, scaling};
   const Grid places = device.items(slices_ * kLanes);
   const Buffer lengths = device.allocate(Type::Int, places.count);
   const Buffer is_wide = integers(device, 1, 0);
@@ -274,15 +237,11 @@ Buffer Sliced::share_slices(const Buffer& contents, int area) const {
 }
 
 int Sliced::multiply(const Buffer& y, const Buffer& x, const Terms& terms) const {
-  const int uses = (terms.own != 0 ? kOwn : 0) | (terms.b ? kExtra : 0) | (terms.old != 0 ? kOld : 0) |
-                   (terms.magnitudes ? kMagnitudes : 0) | (terms.dots ? kDots : 0) | (order_ ? kSorted : 0) |
-                   (relative_ ? kRelative : 0);
   const Grid grid = device_->slices(slices_, stored_entries() / (int64_t{slices_} * kLanes));
   device_->run(
       "product", grid, [](Kernel& k, const auto&... arguments) { define_product(k, arguments...); }, starts_,
-      index_starts_, value_starts_, indices_, values_, order_ ? order_ : starts_, y, x, terms.b ? *terms.b : x,
-      device_->partials(), terms.product, terms.own, terms.extra, terms.old, Fixed{height_}, Fixed{width_},
-      Fixed{uses});
+      index_starts_, value_starts_, indices_, values_, order_ ? order_ : starts_,
+      Operands{y, x, terms, device_->partials()}, Fixed{height_}, Fixed{width_}, static_cast<bool>(order_), relative_);
   return grid.groups();
 }
 

@@ -1,27 +1,10 @@
 // A matrix laid out for products: slices of kLanes rows, each stored column by column, padded to its longest row.
+// It has no scalar zeros.
 #pragma once
 
-#include "sparse/csr.hpp"
+#include "sparse/terms.hpp"
 
 namespace stanchion::sparse {
-
-// The matrix is stored as factor * diag(left) * A * diag(right), without its scalar zeros.
-struct Scaling {
-  Buffer left;
-  Buffer right;
-  double factor = 1;
-};
-
-// y = product * A x + own * x + extra * b + old * y. A term with the factor 0 is not read.
-struct Terms {
-  double product = 1;
-  double own = 0;
-  double extra = 0;
-  const Buffer* b = nullptr;
-  double old = 0;
-  bool magnitudes = false;  // Takes |A| |x| for A x.
-  bool dots = false;        // Also leaves the partial sums of x . y.
-};
 
 class Sliced {
  public:

@@ -7,7 +7,7 @@
 
 namespace stanchion::sparse {
 
-double spectral_radius(Device& device, const Sliced& matrix, const Buffer& like, bool symmetric) {
+double spectral_radius(Device& device, const Operator& matrix, const Buffer& like, bool symmetric) {
   Buffer v = make_vector(device, like.size, like.type);
   Buffer before = make_vector(device, like.size, like.type);
   fill(device, v, 1);
@@ -48,7 +48,7 @@ Smoother::Smoother(int degree, double lowest, double highest) {
 }
 
 // The first x is a multiple of b, and is never stored.
-void Smoother::from_zero(const Sliced& matrix, const Buffer& b, const Buffer*& x, const Buffer*& spare) const {
+void Smoother::from_zero(const Operator& matrix, const Buffer& b, const Buffer*& x, const Buffer*& spare) const {
   const double first = steps_[0].step;
   const auto& [momentum, step] = steps_[1];
   matrix.multiply(*x, b, {.product = -step * first, .own = (1 + momentum) * first, .extra = step, .b = &b});
@@ -61,7 +61,7 @@ void Smoother::from_zero(const Sliced& matrix, const Buffer& b, const Buffer*& x
   }
 }
 
-void Smoother::improve(const Sliced& matrix, const Buffer& b, const Buffer*& x, const Buffer*& spare) const {
+void Smoother::improve(const Operator& matrix, const Buffer& b, const Buffer*& x, const Buffer*& spare) const {
   for (const Step& s : steps_) {
     matrix.multiply(*spare, *x, {-s.step, 1 + s.momentum, s.step, &b, -s.momentum});
     std::swap(x, spare);

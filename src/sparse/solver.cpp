@@ -38,22 +38,30 @@ std::vector<Buffer> orthonormal_copies(Device& device, const std::vector<Buffer>
   return basis;
 }
 
-// Whether A v is only rounding errors in every row, as far as `roundings` of them.
+// Whether A v is only rounding errors in every row, as far as `roundings` of them. One row that is not ends the search.
 bool is_null_vector(const Matrix& matrix, const Buffer& v, double roundings) {
   Device& device = matrix.device();
-  const Buffer product = make_vector(device, v.size);
-  const Buffer terms = make_vector(device, v.size);
-  matrix.sliced().multiply(product, v);
-  matrix.sliced().multiply(terms, v, {.magnitudes = true});
-  const auto divide = [](Kernel& k, Value product, Value terms, Value diagonal, Value size) {
-    k.elements([&](Value i) {
-      const Value scale = terms[i] + size * abs(diagonal[i]);
-      product[i] = select(scale > 0, product[i] / scale, 0);
+  const auto define = [](Kernel& k, CsrView a, Value v, Value diagonal, Value size, Value limit, Value refuted) {
+    k.items([&](Value i) {
+      k.when(refuted[0] == 0, [&] {
+        const Value row = i / a.height;
+        const Place sum = k.variable(0.0);
+        const Place terms = k.variable(size * abs(diagonal[i]));
+        a.for_row(row, [&](Value at) {
+          for (int c = 0; c < a.width; ++c) {
+            const Value entry = a.values[(at * a.height + (i - row * a.height)) * a.width + c];
+            sum += entry * v[a.indices[at] * a.width + c];
+            terms += abs(entry * v[a.indices[at] * a.width + c]);
+          }
+        });
+        k.when(!((abs(sum) <= limit * terms) & is_finite(terms)), [&] { refuted[0] = 1; });
+      });
     });
   };
-  device.run("divide_rows", device.elements(v.size), divide, product, terms, matrix.diagonal(),
-             largest_magnitude(device, v));
-  return largest_magnitude(device, product) <= roundings * device.epsilon();
+  const Buffer refuted = integers(device, 1, 0);
+  device.run("refute_null_vector", device.items(v.size), define, matrix.entries(), v, matrix.diagonal(),
+             largest_magnitude(device, v), roundings * device.epsilon(), refuted);
+  return read_integer(device, refuted) == 0;
 }
 
 // Adds to the diagonal in one row for each null vector. A consistent system then has one solution, which is zero there.
@@ -284,14 +292,14 @@ void Solver::remove_null_space(const Buffer& x) const {
 }
 
 // The residual that rounding x and the terms of A x would leave.
-double Solver::rounding_floor(const Sliced& matrix, const Buffer& x) const {
+double Solver::rounding_floor(const Matrix& matrix, const Buffer& x) const {
   matrix.multiply(residual_, x, {.magnitudes = true});
   return device_.epsilon() * norm(device_, residual_);
 }
 
 // Each round takes the true residual, scaled to length 1, and solves for a correction.
 Report Solver::refine(const Buffer& b, const Buffer& x, const Request& request) {
-  const Sliced& matrix = request.transposed ? transposed().matrix.sliced() : matrix_.sliced();
+  const Matrix& matrix = request.transposed ? transposed().matrix : matrix_;
   const bool narrow = device_.real() == Type::Float;
   const double size = norm(device_, b);
   if (!std::isfinite(size)) throw SolveError(Failure::kNotFinite, "the right-hand side has NaN or infinite elements");

@@ -82,7 +82,7 @@ class Solver {
   void substitute(const Buffer& r, const Buffer& z, bool transposed);
   Transposed& transposed();
   void remove_null_space(const Buffer& x) const;
-  double rounding_floor(const Sliced& matrix, const Buffer& x) const;
+  double rounding_floor(const Matrix& matrix, const Buffer& x) const;
   Report refine(const Buffer& b, const Buffer& x, const Request& request);
   [[noreturn]] void fail(int status, const Report& report, double floor, double tolerance) const;
   bool try_another_way(const SolveError& error);
