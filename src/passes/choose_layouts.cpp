@@ -7,20 +7,23 @@ namespace stanchion::passes {
 namespace {
 
 constexpr double kLongLoop = 16;
+constexpr double kLongestLoop = 1e7;
 constexpr double kClearMajority = 4;
 constexpr int64_t kMaxCopiedData = 1 << 22;
 
-// For each dimension, how many accesses run along it in a long map.
+// For each dimension, how many accesses run along it in a long map. Where maps run along several dimensions of the
+// data, the longest counts most: vectors across the few rows of a wide matrix would jump through memory.
 std::vector<double> votes_for(const std::vector<Node*>& accesses) {
   std::vector<double> votes(accesses[0]->indices().size());
   for (const Node* access : accesses) {
     double times = 1;
     for (const Node* owner = access->parent->owner; owner; owner = owner->parent->owner) {
-      if (owner->op == Op::For) times *= std::clamp(owner->args[0]->range.high, 1.0, 1e7);
+      if (owner->op == Op::For) times *= std::clamp(owner->args[0]->range.high, 1.0, kLongestLoop);
     }
     for (size_t d = 0; d < votes.size(); ++d) {
       const Node* base = ir::as_shifted(access->indices()[d]).base;
-      if (base && base->parallel && base->args[0]->range.high >= kLongLoop) votes[d] += times;
+      if (!base || !base->parallel || base->args[0]->range.high < kLongLoop) continue;
+      votes[d] += times * (access->buffer()->op == Op::Data ? std::min(base->args[0]->range.high, kLongestLoop) : 1);
     }
   }
   return votes;
