@@ -24,9 +24,9 @@ constexpr double kStuckAcceptance = 0.01;
 constexpr double kLongestSafeStep = 0.75;  // Longer ones get stuck now and then even on a standard normal.
 constexpr double kTransitionsForATrouble = 200;
 constexpr double kMostCaution = 3;
-// Divergences are the graver sign, and many of them ask for more.
+// Divergences are the graver sign, and many of them ask for more. Too much would hide those of a funnel.
 constexpr double kTransitionsForADivergence = 350;
-constexpr double kMostCautionForDivergences = 6;
+constexpr double kMostCautionForDivergences = 5;
 
 // An excursion, with this much more energy than the posterior's draws have, crosses low barriers around a minor mode.
 // Spread over many coordinates, that energy would do nothing.
