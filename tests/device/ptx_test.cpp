@@ -26,7 +26,7 @@ TEST(Ptx, UsesRegistersSharedMemoryAndTheReadOnlyCache) {
   const ir::Function* kernels[] = {&module.function("column_sums")};
   const std::string ptx = emit_ptx(module, kernels, 90, 128);
   for (const char* wanted : {".version 6.0", ".target sm_70", ".entry column_sums", "column_sums_param_2",
-                             ".maxntid 128", "ld.global.nc.f64", "st.shared.f64", "bar.sync", "st.global.f64"}) {
+                             ".maxntid 128", "ld.global.nc.b64", "st.shared.b64", "bar.sync", "st.global.b64"}) {
     EXPECT_NE(ptx.find(wanted), std::string::npos) << wanted << " is not in\n" << ptx;
   }
   for (const char* unwanted : {".local", "call", "atom"}) EXPECT_EQ(ptx.find(unwanted), std::string::npos) << ptx;
