@@ -145,6 +145,13 @@ TEST_P(CpuVector, ReportsAFailureInAnyLane) {
   EXPECT_EQ(status, ir::Status::Rejected);
 }
 
+TEST_P(CpuVector, AMaskedLoadStaysBeforeAStore) {
+  check_loop("%own = alloc real(N)  %f = for(N) { store(%own, %f, 1.0) }",
+             R"(%some = lt(%v, 0.3)
+                if(%some) { %old = load(%own, %i)  store(%own, %i, %v)  %j = load(%h, %i)  accumulate(%out, %j, %old) })",
+             "%e = for(N) { %kept = load(%own, %e)  accumulate(%out, %e, %kept) }");
+}
+
 TEST_P(CpuVector, CallsFunctions) {
   const std::string functions = R"(
       function halve { %a = parameter real()  %limit = parameter real() number=1

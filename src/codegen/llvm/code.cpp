@@ -241,9 +241,11 @@ Value Code::described(Value access, const Memory& memory) {
 Value Code::load(const Memory& memory, int width, Value mask) {
   const Type type = width == 1 ? memory.element : with_width(memory.element, width);
   if (!mask) return described(LLVMBuildLoad2(builder_, type, memory.address, ""), memory);
-  return described(
+  const Value loaded = described(
       intrinsic("llvm.masked.load", {type, type_of(memory.address)}, {memory.address, mask, LLVMConstNull(type)}),
       memory);
+  // LLVM 22 merges a masked load into a later select, even across a store (its issue 215453). This keeps them apart.
+  return memory.constant ? loaded : LLVMBuildFreeze(builder_, loaded, "");
 }
 
 void Code::store(const Memory& memory, Value value, Value mask) {
