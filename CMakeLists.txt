@@ -42,7 +42,7 @@ function(stanchion_library name)
   set_property(GLOBAL APPEND PROPERTY STANCHION_LIBRARIES stanchion_${name})
 endfunction()
 
-foreach(folder base io ir stan passes codegen device linalg solvers sparse model inference run mpi ranks cmdstan capi api cli package)
+foreach(folder base io ir stan passes codegen device linalg solvers sparse fem model inference run mpi ranks cmdstan capi api cli package)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -28,6 +28,7 @@ class DeviceMesh {
 
   sparse::Device& device() const { return *device_; }
   const Mesh& mesh() const { return *mesh_; }
+  const std::shared_ptr<const Mesh>& shared_mesh() const { return mesh_; }
 
   // dimension() for each vertex. Follows Mesh::move.
   const Buffer& coordinates();

@@ -31,9 +31,9 @@ class Constraints {
   std::vector<std::pair<Buffer, Buffer>> conditions_;
 };
 
-// Zeroes the constrained rows and columns. A square matrix gets `diagonal` where they cross, if that is given.
+// Zeroes the constrained rows and columns. Those of them that are on the diagonal become `diagonal`.
 void constrain(sparse::Device& device, const sparse::Csr& matrix, const Constraints& rows, const Constraints& columns,
-               std::optional<double> diagonal);
+               double diagonal);
 
 // For a vector field with a component along each axis, and otherwise none.
 std::vector<Buffer> rigid_body_modes(sparse::Device& device, const Space& space);
@@ -65,9 +65,11 @@ class System {
 
  private:
   LinearSettings settings_;
+  bool scalar_;
   Buffer mask_;
   Buffer load_;
   Buffer solution_;
+  sparse::Csr entries_;
   sparse::Matrix matrix_;
   sparse::Solver solver_;
 };

@@ -1,0 +1,1 @@
+stanchion_library(fem stanchion_sparse stanchion_stan)
