@@ -63,4 +63,5 @@ NB_MODULE(_native, module) {
   bind_models(module);
   bind_programs(module);
   bind_sparse(module);
+  bind_fem(module);
 }

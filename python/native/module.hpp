@@ -33,5 +33,6 @@ void bind_runs(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_sparse(nb::module_& module);
+void bind_fem(nb::module_& module);
 
 }  // namespace stanchion::python

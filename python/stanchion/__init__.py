@@ -1,5 +1,7 @@
 """Runs Stan programs on a CPU or a GPU, with no C++ compiler."""
 
+import numpy as np
+
 from stanchion import _native
 from stanchion.devices import Device, devices
 from stanchion.errors import DataError, Error, ProgramError, Rejected, StanchionWarning
@@ -12,6 +14,9 @@ from stanchion.stan.summary import Summary
 from stanchion.stan.variables import Variable
 
 __version__ = _native.version()
+
+# For finite-element scripts, as in DOLFINx.
+default_scalar_type = default_real_type = np.float64
 
 __all__ = [
     "Approximation",
@@ -33,5 +38,7 @@ __all__ = [
     "Summary",
     "Variable",
     "__version__",
+    "default_real_type",
+    "default_scalar_type",
     "devices",
 ]

@@ -93,7 +93,8 @@ std::optional<Value> CellCode::entry(const Table& table, int side, const Index& 
   Sum place;
   int offset = start->second;
   if (table.variants > 1) place.add(variants_[side] * (table.points * table.functions));
-  for (const auto& [index, count, stride] : {std::tuple(point, table.points, table.functions), {function, table.functions, 1}}) {
+  for (const auto& [index, count, stride] :
+       {std::tuple(point, table.points, table.functions), {function, table.functions, 1}}) {
     if (count == 1) continue;
     index.known < 0 ? place.add(index.value * stride) : void(offset += index.known * stride);
   }

@@ -64,6 +64,8 @@ class Inliner {
         });
       } else if (node->op == Op::Store && node->indices().empty()) {
         argument(0)[0] = argument(1);
+      } else if (node->op == Op::Accumulate && node->indices().empty()) {
+        argument(0)[0] += argument(1);
       } else {
         value(node);
       }
@@ -118,7 +120,8 @@ class Inliner {
       }
       default: break;
     }
-    if (node->op == Op::Alloc && in.empty()) return k_.local_array(node->type == ir::Type::Real ? k_.real : Type::Long, 1);
+    if (node->op == Op::Alloc && in.empty())
+      return k_.local_array(node->type == ir::Type::Real ? k_.real : Type::Long, 1);
     if (node->op == Op::Load && in.size() == 1) return in[0][0];
     throw InternalError(std::string(ir::op_name(node->op)) + " in an elementary function of a form");
   }

@@ -30,7 +30,8 @@ Buffer Evaluator::evaluate(const Inputs& inputs, IndexSpan cells) {
   for (const int cell : cells) mesh_->mesh().place_of(mesh_->mesh().cell().dimension, cell);
   stage_inputs(device, inputs, expression_->coefficients, constants_);
   const Buffer list = upload_indices(device, cells);
-  Buffer values = device.allocate(device.real(), std::ssize(cells) * expression_->points * std::ssize(expression_->components));
+  Buffer values =
+      device.allocate(device.real(), std::ssize(cells) * expression_->points * std::ssize(expression_->components));
   const sparse::Grid grid = device.items(list.size);
   sparse::Call call = program_.start_call(*mesh_, grid, inputs, constants_);
   pass(call, list);
@@ -49,12 +50,14 @@ void Evaluator::interpolate(const Inputs& inputs, IndexSpan cells, const Field& 
   const Buffer values = evaluate(inputs, cells);
   Indices sources(nodes.count, -1);
   for (int n = 0; n < std::ssize(cells); ++n) {
-    for (int i = 0; i < nodes.in_cell; ++i) sources[(*nodes.of_cells)[cells[n] * nodes.in_cell + i]] = n * nodes.in_cell + i;
+    for (int i = 0; i < nodes.in_cell; ++i)
+      sources[(*nodes.of_cells)[cells[n] * nodes.in_cell + i]] = n * nodes.in_cell + i;
   }
   const auto copy = [](Kernel& k, Value u, Value first, Value stride, Value values, Value size, Value sources) {
     k.items([&](Value node) {
       const Value source = sources[node];
-      k.loop(0, select(source < 0, 0, size), [&](Value c) { u[first + node * stride + c] = values[source * size + c]; });
+      k.loop(0, select(source < 0, 0, size),
+             [&](Value c) { u[first + node * stride + c] = values[source * size + c]; });
     });
   };
   sparse::Device& device = mesh_->device();

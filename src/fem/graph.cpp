@@ -106,7 +106,8 @@ int Graph::apply(std::string_view name, int a, int b, int c) {
   }
   const auto* found = std::ranges::find(kLibraryFunctions, name);
   if (found == kLibraryFunctions.end()) throw Error(fmt::format("the function {} is not supported in a form", name));
-  return add({.operation = kLibrary, .operands = {a, b, c}, .source = static_cast<int>(found - kLibraryFunctions.begin())});
+  return add(
+      {.operation = kLibrary, .operands = {a, b, c}, .source = static_cast<int>(found - kLibraryFunctions.begin())});
 }
 
 std::vector<bool> Graph::needed_by(std::span<const int> roots) const {

@@ -27,7 +27,8 @@ std::shared_ptr<Mesh> make_grid(const Cell& cell, int dimension, const Point& lo
   std::array lines{1, 1, 1};
   double box_count = 1;
   for (int d = 0; d < cell.dimension; ++d) {
-    if (intervals[d] < 1) throw Error(fmt::format("a grid needs at least 1 cell along {}, not {}", "xyz"[d], intervals[d]));
+    if (intervals[d] < 1)
+      throw Error(fmt::format("a grid needs at least 1 cell along {}, not {}", "xyz"[d], intervals[d]));
     if (!std::isfinite(high[d] - low[d]) || high[d] == low[d]) {
       throw Error(fmt::format("a grid cannot reach from {} to {} along {}", low[d], high[d], "xyz"[d]));
     }

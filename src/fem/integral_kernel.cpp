@@ -39,7 +39,8 @@ class Writer {
       k_.loop(run_ * length, min(count, (run_ + 1) * length), [&](const Value& entity) {
         for (int side = 0; side < domain.sides(); ++side) {
           const Value at = entity * domain.sides() + side;
-          code_.enter(side, domain.cells.empty() ? at : Value(cells[at]), domain.variants.empty() ? at : Value(variants[at]));
+          code_.enter(side, domain.cells.empty() ? at : Value(cells[at]),
+                      domain.variants.empty() ? at : Value(variants[at]));
         }
         target_ == Target::kProduct ? k_.when(gather_x(), [&] { integrate(); }) : integrate();
       });
@@ -47,7 +48,9 @@ class Writer {
   }
 
  private:
-  const Field& field(int argument, const Group& group) const { return form_.arguments[argument]->fields()[group.field]; }
+  const Field& field(int argument, const Group& group) const {
+    return form_.arguments[argument]->fields()[group.field];
+  }
   int functions(int argument, const Group& group) const {
     return group.field < 0 ? 1 : field(argument, group).nodes->in_cell;
   }
@@ -55,9 +58,12 @@ class Writer {
     return code_.node(*field(argument, group).nodes, group.side, local);
   }
   Value dof(int argument, const Group& group, const Index& local, int component) const {
-    return node(argument, group, local) * field(argument, group).components + (field(argument, group).first_dof + component);
+    return node(argument, group, local) * field(argument, group).components +
+           (field(argument, group).first_dof + component);
   }
-  Value weight(const Value& point) { return code_.entry(weights_, 0, {point}, Index::of(0)).value_or(k_.zero(k_.real)); }
+  Value weight(const Value& point) {
+    return code_.entry(weights_, 0, {point}, Index::of(0)).value_or(k_.zero(k_.real));
+  }
 
   // Whether any of it is not zero.
   Value gather_x() {
@@ -151,13 +157,15 @@ class Writer {
 
   Positions search(const Group& row, const Index& i, const Group& column) {
     const auto block = [&](int argument, const Group& group, const Index& local) {
-      return form_.arguments[argument]->block_size() > 1 ? node(argument, group, local) : dof(argument, group, local, 0);
+      return form_.arguments[argument]->block_size() > 1 ? node(argument, group, local)
+                                                         : dof(argument, group, local, 0);
     };
     const Value own = block(0, row, i);
     const Value start = starts_[own];
     Positions positions{{}, starts_[own + 1] - start};
     std::vector<std::pair<Value, Place>> searches;
-    for (int j = 0; j < functions(1, column); ++j) searches.emplace_back(block(1, column, Index::of(j)), k_.variable(start));
+    for (int j = 0; j < functions(1, column); ++j)
+      searches.emplace_back(block(1, column, Index::of(j)), k_.variable(start));
     const Place left = k_.variable(positions.row_length);
     k_.repeat([&] { return left > 1; },
               [&] {

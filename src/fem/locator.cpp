@@ -43,7 +43,8 @@ Location pull_back(const Mesh& mesh, int cell, const Point& point) {
   const Point gap = minus(target, offset_in_cell(mesh, cell, at));
   location.excess = std::sqrt(dot(gap, gap) / dot(tangents[0], tangents[0]));
   if (!std::isfinite(location.excess)) return {{}, std::numeric_limits<double>::infinity()};
-  for (int axis = 0; axis < shape.dimension; ++axis) location.excess = std::max({location.excess, -at[axis], at[axis] - 1});
+  for (int axis = 0; axis < shape.dimension; ++axis)
+    location.excess = std::max({location.excess, -at[axis], at[axis] - 1});
   if (shape.simplex) location.excess = std::max(location.excess, -shape.shape(0, at));
   return location;
 }

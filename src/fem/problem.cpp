@@ -153,7 +153,8 @@ NewtonReport Problem::solve_nonlinear(const ProblemInputs& inputs, const Buffer&
   bool lifts = assemble_load(inputs, &u);
   NewtonReport report{.residual = norm(*device_, load_)};
   if (!std::isfinite(report.residual)) {
-    throw SolveError(Failure::kNotFinite, "Newton's method cannot start: the residual of the first guess is NaN or infinite");
+    throw SolveError(Failure::kNotFinite,
+                     "Newton's method cannot start: the residual of the first guess is NaN or infinite");
   }
   const double first = report.residual;
   for (;; ++report.steps) {

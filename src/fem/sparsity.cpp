@@ -48,7 +48,8 @@ Indices find_neighbours(const Mesh& mesh) {
   for (int place = 0; place < std::ssize(facets.of_cells); ++place) {
     if (place % count == 0) neighbours.push_back(place / count);
     const int facet = facets.of_cells[place];
-    neighbours.push_back((facets.first_places[facet] == place ? facets.last_places : facets.first_places)[facet] / count);
+    neighbours.push_back((facets.first_places[facet] == place ? facets.last_places : facets.first_places)[facet] /
+                         count);
   }
   return neighbours;
 }
@@ -126,9 +127,9 @@ sparse::Csr find_sparsity(DeviceMesh& mesh, const Space& test, const Space& tria
   const Buffer scratch = sparse::integers(device, int64_t{workers} << (bits + 1), -1);
   const auto define = [](Kernel& k, const auto&... arguments) { define_rows(k, arguments...); };
   const auto find_rows = [&](const char* name, const Buffer& indices, bool fills) {
-      device.run(name, device.gpu() ? device.items(workers) : sparse::Grid{workers, 1}, define, adjacency.starts,
-                 adjacency.cells, neighbours, sparse::Fixed{reach}, blocks, in_cell, matrix.rows,
-                 (matrix.rows - 1) / workers + 1, scratch, 1 << bits, 32 - bits, matrix.starts, indices, fills);
+    device.run(name, device.gpu() ? device.items(workers) : sparse::Grid{workers, 1}, define, adjacency.starts,
+               adjacency.cells, neighbours, sparse::Fixed{reach}, blocks, in_cell, matrix.rows,
+               (matrix.rows - 1) / workers + 1, scratch, 1 << bits, 32 - bits, matrix.starts, indices, fills);
   };
   matrix.starts = device.allocate(Type::Int, matrix.rows + 1);
   find_rows("count_row_blocks", matrix.starts, false);

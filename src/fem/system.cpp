@@ -29,14 +29,17 @@ const sparse::Csr& without_rounding(sparse::Device& device, const sparse::Csr& m
     });
   };
   if (scalar) {
-    device.run("drop_rounding", device.items(matrix.rows), define, matrix, find_diagonal(device, matrix), device.epsilon());
+    device.run("drop_rounding", device.items(matrix.rows), define, matrix, find_diagonal(device, matrix),
+               device.epsilon());
   }
   return matrix;
 }
 
 sparse::SolverOptions options_for(sparse::Device& device, const Space& space, const LinearSettings& settings) {
-  sparse::SolverOptions options{settings.method, settings.preconditioner, settings.restart, rigid_body_modes(device, space)};
-  for (const std::vector<double>& vector : settings.null_space) options.null_space.push_back(make_vector(device, vector));
+  sparse::SolverOptions options{settings.method, settings.preconditioner, settings.restart,
+                                rigid_body_modes(device, space)};
+  for (const std::vector<double>& vector : settings.null_space)
+    options.null_space.push_back(make_vector(device, vector));
   return options;
 }
 
@@ -55,7 +58,8 @@ void Constraints::set(const Buffer& x, std::span<const Buffer> values, double sc
   if (x.size != mask_.size || (x0 && x0->size != x.size) || values.size() != conditions_.size()) {
     throw Error("the vector does not fit the boundary conditions");
   }
-  const auto define = [](Kernel& k, Value x, Value dofs, Value sources, Value g, Value scale, Value x0, bool subtracts) {
+  const auto define = [](Kernel& k, Value x, Value dofs, Value sources, Value g, Value scale, Value x0,
+                         bool subtracts) {
     k.items([&](Value n) { x[dofs[n]] = scale * (subtracts ? g[sources[n]] - x0[dofs[n]] : Value(g[sources[n]])); });
   };
   for (size_t n = 0; n < values.size(); ++n) {
@@ -102,7 +106,8 @@ std::vector<Buffer> rigid_body_modes(sparse::Device& device, const Space& space)
   return modes;
 }
 
-System::System(sparse::Device& device, const Space& space, const sparse::Csr& entries, Buffer mask, LinearSettings settings)
+System::System(sparse::Device& device, const Space& space, const sparse::Csr& entries, Buffer mask,
+               LinearSettings settings)
     : settings_(std::move(settings)),
       scalar_(space.fields().size() == 1 && space.fields()[0].components == 1),
       mask_(std::move(mask)),
@@ -125,13 +130,14 @@ sparse::Report System::solve(const Buffer& b, const Buffer& x, bool transposed) 
   constexpr double kTolerance = 1e-10;
   const bool narrow = device.real() == sparse::Type::Float;
   copy_free(device, load_, mask_, b);
-  const sparse::Report report = solver_.solve(load_, solution_,
-                                              {.tolerance = narrow ? settings_.tolerance : settings_.tolerance.value_or(kTolerance),
-                                               .absolute_tolerance = settings_.absolute_tolerance,
-                                               .most_iterations = settings_.most_iterations,
-                                               .transposed = transposed,
-                                               .accepts_rounding = true,
-                                               .poll = settings_.poll});
+  const sparse::Report report =
+      solver_.solve(load_, solution_,
+                    {.tolerance = narrow ? settings_.tolerance : settings_.tolerance.value_or(kTolerance),
+                     .absolute_tolerance = settings_.absolute_tolerance,
+                     .most_iterations = settings_.most_iterations,
+                     .transposed = transposed,
+                     .accepts_rounding = true,
+                     .poll = settings_.poll});
   const auto finish = [](Kernel& k, Value x, Value mask, Value b, Value diagonal, Value free) {
     k.elements([&](Value i) { x[i] = select(mask[i] != 0, b[i] / diagonal[i], free[i]); });
   };

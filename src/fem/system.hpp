@@ -57,6 +57,7 @@ class System {
 
   // To be called after the entries have changed. `afresh` is that of sparse::Solver::update.
   void update(bool afresh = false);
+  void set_mask(Buffer mask) { mask_ = std::move(mask); }  // If the constraints have changed too.
   // b and x may be the same vector. Throws sparse::SolveError.
   sparse::Report solve(const Buffer& b, const Buffer& x, bool transposed = false);
 

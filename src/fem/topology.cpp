@@ -64,8 +64,8 @@ void check_facet(const Mesh& mesh, IndexSpan places) {
     const int number = places[k] / mesh.cell().facets();
     return mesh.origins().cells.empty() ? number : mesh.origins().cells[number];
   };
-  throw Error(fmt::format("the cells {}, {} and {} (counting from 0) share a facet: a cell may be listed twice", cell(0),
-                          cell(1), cell(2)));
+  throw Error(fmt::format("the cells {}, {} and {} (counting from 0) share a facet: a cell may be listed twice",
+                          cell(0), cell(1), cell(2)));
 }
 
 uint64_t scramble(uint64_t bits) {
@@ -251,7 +251,8 @@ Indices find_entities(const Mesh& mesh, int dimension, IndexSpan vertices) {
     for (size_t k = 0; k < entities.size(); ++k) {
       const IndexSpan own = IndexSpan(all).subspan(k * size, size);
       if (!is_lowest[std::ranges::min(own)]) continue;
-      for (const auto& match : std::ranges::equal_range(wanted, sorted(own), {}, &decltype(wanted)::value_type::first)) {
+      for (const auto& match :
+           std::ranges::equal_range(wanted, sorted(own), {}, &decltype(wanted)::value_type::first)) {
         found[match.second] = entities[k];
       }
     }
