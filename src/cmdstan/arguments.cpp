@@ -71,14 +71,17 @@ Argument* assign(Argument& argument, const std::string& text) {
   return argument.kind == Kind::kChoice ? find_child(argument, text) : nullptr;
 }
 
-void print_help(const Argument& parent, int depth, bool whole) {
-  for (const Argument& argument : parent.children) {
-    const bool valued = argument.kind >= Kind::kChoice;
-    fmt::print("{:{}}{}{}: {}\n", "", 2 * depth, argument.name, valued ? "=" + argument.fallback : "", argument.help);
-    if (valued && argument.kind != Kind::kText)
-      fmt::print("{:{}}  Valid values: {}\n", "", 2 * depth, valid_values(argument));
-    if (whole) print_help(argument, depth + 1, whole);
+// cmdstanr reads the defaults from this layout: a group's name alone on its line, and `Defaults to` under each key.
+void print_help(const Argument& argument, int depth, int levels) {
+  const std::string indent(2 * static_cast<size_t>(depth), ' ');
+  const bool valued = argument.kind >= Kind::kChoice;
+  const bool is_root = argument.name.empty();
+  if (!is_root) fmt::print("{0}{1}{2}\n{0}  {3}\n", indent, argument.name, valued ? "=VALUE" : "", argument.help);
+  if (valued) {
+    fmt::print("{0}  Valid values: {1}\n{0}  Defaults to {2}\n", indent, valid_values(argument), argument.fallback);
   }
+  if (levels == 0) return;
+  for (const Argument& child : argument.children) print_help(child, is_root ? 0 : depth + 1, levels - 1);
 }
 
 // A word belongs to the innermost open group that knows it, which closes those inside.
@@ -130,7 +133,7 @@ bool parse_arguments(std::span<const std::string> words, Argument& root) {
   std::vector<Argument*> open = {&root};
   for (const std::string& word : words) {
     if (word == "help" || word == "help-all") {
-      print_help(*open.back(), 0, word == "help-all");
+      print_help(*open.back(), 0, word == "help" ? 1 : std::numeric_limits<int>::max());
       return false;
     }
     take_word(find_child(root["method"], word) ? "method=" + word : word, open);

@@ -71,6 +71,10 @@ void make_goal(const std::string& goal, const MakeRequest& request) {
     fmt::print("{}", kHelp);
   } else if (goal.starts_with("print-")) {
     print_variable(goal.substr(goal.find('-') + 1), request);
+  } else if (goal == "cmdstanr-print-stancflags") {  // cmdstanr brings a rule for this, which would need a shell.
+    for (const std::string& flag : split_stanc_flags(request.text("STANCFLAGS"))) {
+      fmt::print("cmdstanr-stancflag={}\n", flag);
+    }
   } else if (goal == "build" || goal.starts_with("bin/")) {
     write_tools(".");
   } else if (!goal.starts_with("clean")) {  // There is nothing to clean.

@@ -127,6 +127,16 @@ class IdleChain : public RestatedFile {
   int64_t warmup_rows_;
 };
 
+// Before 2.24, brms asks cmdstanr for path__ as a variable, which fails, as it does with CmdStan. The comment that brms
+// puts at the head of its programs is the only sign of it that reaches us.
+bool reader_fails_on_path(std::string_view source) {
+  constexpr std::string_view kMark = "// generated with brms 2.";
+  if (!source.starts_with(kMark)) return false;
+  source.remove_prefix(kMark.size());
+  const std::optional<double> minor = parse_number(source.substr(0, source.find('.')));
+  return minor && *minor < 24;
+}
+
 run::TableInfo restated(run::TableInfo info, std::initializer_list<std::string> statistics) {
   info.names.erase(info.names.begin(), info.names.begin() + static_cast<ptrdiff_t>(info.statistics));
   info.names.insert(info.names.begin(), statistics);
@@ -172,8 +182,7 @@ std::unique_ptr<run::Table> Files::open(const run::TableInfo& info) {
       .header = invocation_.header(info.device, info.precision), .digits = invocation_.digits(), .replace = true};
   layout.header.insert(layout.header.end() - 2, further_header.begin(), further_header.end());
   if (info.kind != Kind::kDiagnostics) draws_ += info.rows;
-  // brms 2.23 with cmdstanr 0.9 cannot read a file that has path__.
-  if (info.kind == Kind::kPathfinder && invocation_.source().starts_with("// generated with brms")) {
+  if (info.kind == Kind::kPathfinder && reader_fails_on_path(invocation_.source())) {
     return std::make_unique<PathlessDraws>(path, restated(info, {"lp_approx__", "lp__"}), layout, info.statistics);
   }
   const Argument& method = invocation_.method();

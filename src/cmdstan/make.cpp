@@ -28,8 +28,6 @@ constexpr std::string_view kRules = R"(
 
 MAKEFLAGS += --no-builtin-rules
 MAKEOVERRIDES :=
-SHELL := {make}
-.SHELLFLAGS := --recipe
 .DEFAULT_GOAL := help
 
 # Values travel in the environment. Those from the command line may hold paths, so they are not expanded.
@@ -43,10 +41,13 @@ export STANCHION_MAKE_PRINTED = $(if $(filter print-%,$@),$(call literal,$(@:pri
 assigned := $(firstword $(filter /%,$(.VARIABLES)))
 export STANCHION_MAKE_GOAL = $(if $(assigned),$(assigned)=$(value $(assigned)),$@$(if $%,($%)))
 
+# Make also offers this rule every makefile that it has read, so it acts only on goals.
+SHELL := {make}
+.SHELLFLAGS := --recipe
 .PHONY: always
 always {makefile} make/local: ;
 %: always
-	@build
+	@$(if $(findstring $@,$(or $(MAKECMDGOALS),help)),build)
 )";
 
 std::string passed(std::string_view name) {
@@ -118,6 +119,8 @@ MakeRequest read_make_request(std::span<const std::string> arguments) {
     const std::string& argument = arguments[k];
     if (argument == "-C" && k + 1 < arguments.size()) {
       fs::current_path(arguments[++k]);
+    } else if (argument == "-f") {
+      ++k;  // The goals are known without it.
     } else if (!argument.starts_with('-') && !assign(argument, request.variables)) {
       request.goals.push_back(argument);
     }

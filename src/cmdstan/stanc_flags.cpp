@@ -38,6 +38,37 @@ std::vector<std::string> items_of(const std::string& list) {
   return quoted_whole ? split(unquoted(list), ',') : items;
 }
 
+// Whether the text is blanks and then a flag, which may be in quotes.
+bool leads_to_flag(std::string_view text) {
+  if (!text.starts_with(' ') && !text.starts_with('\t')) return false;
+  text = trimmed(text);
+  if (text.starts_with('\'') || text.starts_with('"')) text.remove_prefix(1);
+  return text.starts_with("--") || text.starts_with("-I ") || text.starts_with("-f");
+}
+
+// Of the quoted value that starts the text, or 0. Only a quote at the end of a value closes it, since cmdstanpy and
+// cmdstanr 0.9 do not escape the quotes in a path.
+size_t quoted_size(std::string_view text) {
+  const char quote = text.front();
+  if (quote != '\'' && quote != '"') return 0;
+  for (size_t at = 1; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at + 1);
+    if (text[at] == quote && (rest.empty() || rest.starts_with(',') || leads_to_flag(rest))) return at + 1;
+    if (quote == '"' && text[at] == '\\') ++at;
+  }
+  return 0;
+}
+
+// Undoes the escapes for make, and then those for a shell.
+std::string inside_quotes(std::string_view quoted) {
+  std::string text = replaced(std::string(quoted.substr(1, quoted.size() - 2)), "$$", "$");
+  if (quoted.front() == '\'') return replaced(text, R"('\'')", "'");
+  for (size_t at = 0; at + 1 < text.size(); ++at) {
+    if (text[at] == '\\' && std::string_view(R"("$`\)").contains(text[at + 1])) text.erase(at, 1);
+  }
+  return text;
+}
+
 bool* find_switch(StancFlags& flags, std::string_view name) {
   const std::map<std::string_view, bool*> switches = {
       {"--auto-format", &flags.format},    {"--info", &flags.info},           {"--warn-pedantic", &flags.pedantic},
@@ -103,15 +134,23 @@ StancFlags parse_stanc_flags(std::span<const std::string> arguments) {
 }
 
 std::vector<std::string> split_stanc_flags(std::string_view text) {
-  std::vector<std::string> flags;
-  size_t begin = 0;
-  for (size_t at = 1; at <= text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    const bool next = rest.starts_with(" --") || rest.starts_with(" -I ") || rest.starts_with(" -f");
-    if (!rest.empty() && (!next || text[at - 1] == '\\')) continue;
-    flags.push_back(replaced(std::string(trimmed(text.substr(begin, at - begin))), "\\ ", " "));
-    begin = at;
+  std::vector<std::string> flags(1);
+  for (text = trimmed(text); !text.empty();) {
+    std::string& flag = flags.back();
+    const bool starts_value = flag.empty() || std::string_view("=, ").contains(flag.back());
+    if (const size_t size = starts_value ? quoted_size(text) : 0; size > 0) {
+      flag += inside_quotes(text.substr(0, size));
+      text.remove_prefix(size);
+    } else if (leads_to_flag(text)) {
+      flags.emplace_back();
+      text = trimmed(text);
+    } else {
+      if (text.starts_with("\\ ")) text.remove_prefix(1);
+      flag += text.front();
+      text.remove_prefix(1);
+    }
   }
+  std::erase(flags, "");
   return flags;
 }
 

@@ -91,6 +91,42 @@ def test_any_path_is_only_text(shell, make, name):
     assert not list(shell.folder.rglob("ran"))
 
 
+@pytest.mark.parametrize(
+    ("name", "quoted"),
+    [
+        ("a --b", "'{}/a --b'"),
+        ("dogs' é", "'{}/dogs' é'"),  # cmdstanr 0.9 escapes nothing.
+        ("$(shell >ran)", "'{}/$$(shell >ran)'"),
+        ("it's", "'{}/it'\\''s'"),
+        ("it's \"$x\" `>ran`", '"{}/it\'s \\"\\$$x\\" \\`>ran\\`"'),
+    ],
+)
+def test_flags_quoted_for_a_shell(shell, make, name, quoted):
+    (shell.folder / name).mkdir()
+    (shell.folder / name / "prior.stan").write_text('reject("included");')
+    shell.stanchion.write("m.stan", "parameters { real x; } model {\n#include prior.stan\n}")
+    path = quoted.format(shell.folder)
+    flags = f"STANCFLAGS += --include-paths='/no where',{path} '--name=é_model' '--filename-in-msg=a b.stan'"
+    shell.make(shell.folder / "m", flags, program=make)
+    assert f"included (in '{shell.folder / name}/prior.stan'" in shell.model("optimize", status=1).stderr
+    assert not list(shell.folder.rglob("ran"))
+
+
+def test_a_second_makefile_asks_for_the_flags_as_cmdstanr_1_does(shell, make):
+    (shell.directory / "make/local").write_text("STANCFLAGS += --O1 --filename-in-msg='a b.stan'\n")
+    rule = shell.stanchion.write("rule.mk", "cmdstanr-print-stancflags: ; @false\n")
+    done = shell.make("-s", "STAN_THREADS=", "-f", "makefile", "-f", rule, "cmdstanr-print-stancflags", program=make)
+    assert done.stdout == "cmdstanr-stancflag=--O1\ncmdstanr-stancflag=--filename-in-msg=a b.stan\n"
+
+
+def test_local_settings_may_include_other_makefiles(shell):
+    (shell.directory / "make/local").write_text("include make/site\n-include make/absent\n")
+    (shell.directory / "make/site").write_text("STAN_THREADS = true\n")
+    shell.stanchion.write("m.stan", NORMAL)
+    assert shell.make(shell.folder / "m").stderr == ""
+    assert "STAN_THREADS=true" in shell.model("info").stdout
+
+
 def test_make_variables(shell, make):
     (shell.directory / "make/local").write_text(
         "# From an old GPU set-up\nSTAN_THREADS = true\nCXXFLAGS += -fpermissive\n"
@@ -210,6 +246,15 @@ def test_bad_arguments(shell, words, message):
     assert message in shell.model(*words, status=1).stderr
 
 
+def test_help_gives_the_defaults(shell):
+    shell.build()
+    lines = shell.model("sample", "help-all").stdout.splitlines()
+    assert [line for line in lines if line.strip() in ["sample", "hmc", "nuts"]] == ["sample", "    hmc", " " * 8 + "nuts"]
+    assert lines[lines.index(" " * 10 + "max_depth=VALUE") + 3].strip() == "Defaults to 10"
+    overview = shell.model("help").stdout
+    assert "pathfinder" in overview and "max_depth" not in overview
+
+
 def test_chains_in_one_process_equal_separate_ones(shell):
     shell.build()
     done = shell.model("id=5", *SEEDED, "sample", "adapt", "save_metric=1", "num_chains=2", STAN_NUM_THREADS="2")
@@ -277,6 +322,15 @@ def test_pathfinder_and_advi_write_their_traces(shell):
     assert last["unconstrained_parameters"] == pytest.approx([1, -2, 0], abs=0.01)
     shell.model("variational", *SEEDED, "output", "diagnostic_file=elbo.csv")
     assert shell.text("elbo.csv").splitlines()[1].startswith("100,")
+
+
+@pytest.mark.parametrize(("version", "has_path"), [("2.23.0", False), ("2.24.1", True), ("3.0.0", True)])
+def test_only_an_old_brms_goes_without_the_path_column(shell, version, has_path):
+    shell.build(f"// generated with brms {version}{NORMAL}")
+    shell.model("pathfinder", *SEEDED)
+    draws = shell.table()
+    assert ("path__" in draws) == has_path
+    assert draws["twice"] == pytest.approx(2 * draws["s"])
 
 
 def test_a_density_that_rises_until_it_overflows_has_no_mode(shell):

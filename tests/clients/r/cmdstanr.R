@@ -52,7 +52,8 @@ near(model$diagnose(data, init = list(list(theta = 0.5)))$gradients()$model, -3,
 near(as.vector(model$generate_quantities(fit, data)$draws("odds")),
      as.vector(fit$draws("odds", inc_warmup = TRUE)), 1e-4)
 
-model$compile(force_recompile = TRUE, include_paths = folder, cpp_options = list(stan_threads = TRUE, stan_opencl = TRUE))
+model <- cmdstan_model(source, force_recompile = TRUE, include_paths = folder,
+                       cpp_options = list(stan_threads = TRUE, stan_opencl = TRUE))
 shared <- model$sample(data, seed = 1, parallel_chains = 4, threads_per_chain = 2, opencl_ids = c(0, 0),
                        iter_warmup = 100, iter_sampling = 200)
 near(shared$summary("theta")$mean, 0.25, 0.03)
