@@ -1,5 +1,6 @@
 // The library is only scanned for names at start-up. The functions of a name are parsed when first asked for.
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <mutex>
 #include <unordered_map>
@@ -71,9 +72,12 @@ class Library {
     };
     size_t begin = 0;
     std::string_view name;
-    int depth = 0;
+    int parentheses = 0;
+    int braces = 0;
     for (size_t i = 0; i < text.size(); ++i) {
-      switch (text[i]) {
+      // Every process scans the whole library, and in a body only the braces matter.
+      i += std::strcspn(file.text.c_str() + i, braces > 0 ? "{}/\"" : "{}/\"();");
+      switch (file.text[i]) {
         case '/':
           if (text.substr(i, 2) == "//")
             i = std::min(text.find('\n', i), text.size());
@@ -82,20 +86,21 @@ class Library {
           break;
         case '"': i = std::min(text.find('"', i + 1), text.size()); break;
         case '(':
-          if (depth++ == 0) name = word_before(text, i);
+          if (parentheses++ == 0) name = word_before(text, i);
           break;
-        case '{': ++depth; break;
-        case ')': --depth; break;
-        case '}': --depth; [[fallthrough]];
+        case '{': ++braces; break;
+        case ')': --parentheses; break;
+        case '}': --braces; [[fallthrough]];
         case ';':
-          if (depth != 0) break;
+          if (parentheses != 0 || braces != 0) break;
           names_[name].sources.push_back(span(begin, i + 1));
           begin = i + 1;
           break;
         default: break;
       }
     }
-    if (depth != 0) parse_library_function(span(begin, text.size()));  // It reports the unbalanced bracket.
+    // The parser reports the unbalanced bracket.
+    if (parentheses != 0 || braces != 0) parse_library_function(span(begin, text.size()));
   }
 
   static std::string_view word_before(std::string_view text, size_t end) {
