@@ -57,7 +57,8 @@ stan::Program check_source(const StancFlags& flags) {
     file.path = flags.filename_in_messages;
   }
   try {
-    stan::Program program = stan::load_program(file, include_paths);
+    stan::Program program = stan::load_program(
+        file, include_paths, flags.allow_undefined ? stan::Bodies::kOptional : stan::Bodies::kRequired);
     if (flags.pedantic) stan::add_pedantic_warnings(program);
     for (const std::string& note : program.notes) fmt::print(stderr, "{}\n", as_stanc_message(note, "Warning"));
     return program;
@@ -72,6 +73,7 @@ Bundle bundle_program(const std::filesystem::path& source, const MakeRequest& re
   if (!request.text("USER_HEADER").empty()) throw Error(kNoExternalCode);
   StancFlags flags = parse_stanc_flags(split_stanc_flags(request.text("STANCFLAGS")));
   flags.file = source.string();
+  flags.allow_undefined = false;  // Nothing could define the functions later.
   Bundle bundle{{{"name", model_name(flags)}, {"stancflags", request.text("STANCFLAGS")}}};
   for (const char* name : {"STAN_THREADS", "STAN_MPI", "STAN_OPENCL", "STAN_NO_RANGE_CHECKS"}) {
     bundle.options[name] = request.is_on(name) ? "true" : "false";

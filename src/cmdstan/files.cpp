@@ -162,6 +162,23 @@ std::string describe_termination(Termination termination) {
 
 std::string Files::only_file() const { return tagged(invocation_.output("file").value, "", ".csv"); }
 
+void Files::add_missing_chains() const {
+  for (const char* argument : {"file", "diagnostic_file"}) {
+    const std::string& names = invocation_.output(argument).value;
+    if (names.empty()) continue;
+    try {
+      for (const std::string& path : invocation_.chain_files(names, "", ".csv")) {
+        if (std::filesystem::exists(path)) continue;
+        io::CsvWriter file(path, {});
+        for (const std::string& line : invocation_.header("none", {})) file.comment(line);
+        file.close();
+      }
+    } catch (const std::runtime_error&) {
+      return;  // The first failure is the one to report.
+    }
+  }
+}
+
 std::string Files::path_of(const run::TableInfo& info) const {
   const auto of_chain = [&](std::string_view argument, std::string_view tag) {
     return invocation_.chain_files(invocation_.output(argument).value, tag, ".csv")

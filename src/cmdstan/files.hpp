@@ -15,6 +15,10 @@ class Files : public run::Output {
 
   std::unique_ptr<run::Table> open(const run::TableInfo& info) override;
 
+  // After a failure, gives each chain that has no file one with only the header. cmdstanr cannot save the other chains'
+  // files unless all are there.
+  void add_missing_chains() const;
+
   // The file of a method that writes only one.
   std::string only_file() const;
   // That the tables opened so far have, once they are whole.

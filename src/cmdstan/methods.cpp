@@ -146,7 +146,9 @@ int optimize(const Job& job) {
   options.jacobian = job.method["jacobian"].is_true();
   options.save_iterations = job.method["save_iterations"].is_true();
   const inference::Optimum optimum = run::optimize(job.model, options, job.files, job.console);
-  say(describe_termination(optimum.termination));
+  // cmdstanr takes the run for a fit if it sees either verdict on stdout.
+  const bool failed = optimum.termination == inference::Termination::kNoProgress;
+  fmt::print(failed ? stderr : stdout, "{}\n", describe_termination(optimum.termination));
   run::require_progress(optimum);
   return 0;
 }
@@ -335,6 +337,7 @@ int run_method(const Invocation& invocation, const run::LoadedModel& model, File
   try {
     return methods.at(invocation.method().value)({invocation, invocation.method(), model, files, console});
   } catch (const Error& error) {
+    if (invocation.method().value == "sample") files.add_missing_chains();
     if (console.has_started() || !invocation["init"].given) throw;
     throw Worded(as_start_message(error.what()));
   }

@@ -12,17 +12,9 @@
 namespace stanchion::cmdstan {
 namespace {
 
-constexpr std::array kIgnored = {"--O",
-                                 "--O0",
-                                 "--O1",
-                                 "--Oexperimental",
-                                 "--allow-undefined",
-                                 "--allow_undefined",
-                                 "--standalone-functions",
-                                 "--warn-uninitialized",
-                                 "--color",
-                                 "-fsoa",
-                                 "-fno-soa"};
+constexpr std::array kIgnored = {
+    "--O",     "--O0",  "--O1",    "--Oexperimental", "--standalone-functions", "--warn-uninitialized",
+    "--color", "-fsoa", "-fno-soa"};
 constexpr std::array kCanonical = {"deprecations", "parentheses", "braces", "includes", "strip-comments"};
 
 // CmdStanR quotes values for a shell, even where it uses none.
@@ -70,10 +62,15 @@ std::string inside_quotes(std::string_view quoted) {
 }
 
 bool* find_switch(StancFlags& flags, std::string_view name) {
-  const std::map<std::string_view, bool*> switches = {
-      {"--auto-format", &flags.format},    {"--info", &flags.info},           {"--warn-pedantic", &flags.pedantic},
-      {"--use-opencl", &flags.use_opencl}, {"--print-cpp", &flags.print_cpp}, {"--help", &flags.help},
-      {"--version", &flags.version}};
+  const std::map<std::string_view, bool*> switches = {{"--auto-format", &flags.format},
+                                                      {"--info", &flags.info},
+                                                      {"--warn-pedantic", &flags.pedantic},
+                                                      {"--use-opencl", &flags.use_opencl},
+                                                      {"--print-cpp", &flags.print_cpp},
+                                                      {"--help", &flags.help},
+                                                      {"--version", &flags.version},
+                                                      {"--allow-undefined", &flags.allow_undefined},
+                                                      {"--allow_undefined", &flags.allow_undefined}};
   const auto found = switches.find(name);
   return found == switches.end() ? nullptr : found->second;
 }

@@ -28,6 +28,7 @@ struct StancFlags {
   bool format = false;
   bool info = false;
   bool pedantic = false;
+  bool allow_undefined = false;
   bool use_opencl = false;
   bool print_cpp = false;
   bool help = false;

@@ -98,7 +98,7 @@ def test_any_path_is_only_text(shell, make, name):
         ("dogs' é", "'{}/dogs' é'"),  # cmdstanr 0.9 escapes nothing.
         ("$(shell >ran)", "'{}/$$(shell >ran)'"),
         ("it's", "'{}/it'\\''s'"),
-        ("it's \"$x\" `>ran`", '"{}/it\'s \\"\\$$x\\" \\`>ran\\`"'),
+        ('it\'s "$x" `>ran`', '"{}/it\'s \\"\\$$x\\" \\`>ran\\`"'),
     ],
 )
 def test_flags_quoted_for_a_shell(shell, make, name, quoted):
@@ -186,6 +186,16 @@ def test_stanc_info(shell):
     shell.tool("stanc", "m.stan", "--no-such-flag", status=124)
 
 
+def test_stanc_may_allow_undefined_functions(shell):
+    shell.stanchion.write(
+        "m.stan", "functions { real f(real x); } parameters { real a; } model { f(a) ~ normal(0, 1); }"
+    )
+    assert "external C++" in shell.tool("stanc", "m.stan", status=1).stderr
+    allowed = ["stanc", "m.stan", "--allow-undefined", "--warn-pedantic"]
+    assert list(json.loads(shell.tool(*allowed, "--info").stdout)["parameters"]) == ["a"]
+    assert "\n  real f(real x);\n" in shell.tool(*allowed, "--print-canonical").stdout
+
+
 def test_canonical_form_means_the_same(shell):
     shell.stanchion.write("part.stan", "real f(real x) { return((x)); } // the identity")
     shell.stanchion.write(
@@ -249,7 +259,11 @@ def test_bad_arguments(shell, words, message):
 def test_help_gives_the_defaults(shell):
     shell.build()
     lines = shell.model("sample", "help-all").stdout.splitlines()
-    assert [line for line in lines if line.strip() in ["sample", "hmc", "nuts"]] == ["sample", "    hmc", " " * 8 + "nuts"]
+    assert [line for line in lines if line.strip() in ["sample", "hmc", "nuts"]] == [
+        "sample",
+        "    hmc",
+        " " * 8 + "nuts",
+    ]
     assert lines[lines.index(" " * 10 + "max_depth=VALUE") + 3].strip() == "Defaults to 10"
     overview = shell.model("help").stdout
     assert "pathfinder" in overview and "max_depth" not in overview
@@ -283,12 +297,21 @@ def test_arguments_choose_the_warm_up(shell, words, native):
 
 
 def test_prints_and_rejections(shell):
-    shell.build('''transformed data { print("ready"); }
+    shell.build("""transformed data { print("ready"); }
 parameters { real x; }
-model { x ~ std_normal(); if (x > 1) reject("too far"); }''')
+model { x ~ std_normal(); if (x > 1) reject("too far"); }""")
     done = shell.model("sample", "init=0", "random", "seed=1")
     assert "\nready\n" in done.stdout
     assert f"\nException: too far (in '{shell.folder}/m.stan', line 3, column 37 to column 55)\n" in done.stderr
+
+
+def test_a_chain_that_cannot_start_leaves_a_header_and_spares_an_earlier_result(shell):
+    shell.build('parameters { real x; } model { reject("never"); }')
+    shell.stanchion.write("output_2.csv", "earlier")
+    assert "never" in shell.model("sample", "num_chains=2", "output", "diagnostic_file=inner.csv", status=1).stderr
+    for name in ["output_1.csv", "inner_1.csv", "inner_2.csv"]:
+        assert "# method = sample" in shell.text(name) and not shell.table(name)
+    assert shell.text("output_2.csv") == "earlier"
 
 
 def test_static_engine_and_diagnostic_file(shell):
@@ -337,7 +360,7 @@ def test_a_density_that_rises_until_it_overflows_has_no_mode(shell):
     shell.build("parameters { real<lower=0> a; real b; } model { a ~ gamma(0.2, 1); b ~ std_normal(); }")
     for algorithm in ["lbfgs", "bfgs"]:
         done = shell.model("optimize", f"algorithm={algorithm}", "random", "seed=1", status=1)
-        assert "terminated with error" in done.stdout
+        assert "terminated with error" in done.stderr and "terminated" not in done.stdout
 
 
 def test_opencl_ids_choose_the_device(shell):
