@@ -206,8 +206,8 @@ def test_a_factor_beyond_the_cache(stanchion):
 def test_only_programs_that_need_openblas_load_it(stanchion):
     stanchion.write("libopenblas.so.0", "not a library")
     stanchion.environment["LD_LIBRARY_PATH"] = str(stanchion.folder)
-    program = "parameters { real x; } model { target += f(add_diag(rep_matrix(1, 20, 20), x)); }"
+    program = "parameters { real x; } model { target += f(add_diag(rep_matrix(1, 100, 100), x)); }"
     found = stanchion.log_prob(program.replace("f(", "log_determinant_spd("), None, [[1]])["points"][0]
-    assert found["lp"] == pytest.approx(np.log(21))
+    assert found["lp"] == pytest.approx(np.log(101))
     inputs = stanchion.inputs(program.replace("f(", "eigenvalues_sym("))
     assert "needs OpenBLAS" in stanchion.fail("log-prob", *inputs, "--at", "points.json")

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "densities.hpp"
+#include "inference/diagnostics.hpp"
 #include "inference/stan_adaptation.hpp"
 
 namespace stanchion::inference {
@@ -116,12 +117,21 @@ TEST(Chain, AFunnelDiverges) {
     }
     return log_density;
   };
+  // With Stan's warm-up as with ours, one run in twenty happens not to diverge. The summary must still show the
+  // trouble.
+  int quiet_runs = 0;
   for (uint64_t seed = 1; seed <= 5; ++seed) {
-    int64_t divergences = 0;
-    for (uint64_t chain = 1; chain <= 4; ++chain)
-      divergences += std::ranges::count_if(sample(10, funnel, {}, {seed, chain}).transitions, &Transition::divergent);
-    EXPECT_GT(divergences, 0) << "seed " << seed;
+    bool diverged = false;
+    std::vector<double> scales;
+    for (uint64_t chain = 1; chain <= 4; ++chain) {
+      const Draws draws = sample(10, funnel, {}, {seed, chain});
+      diverged |= std::ranges::any_of(draws.transitions, &Transition::divergent);
+      scales.append_range(draws.coordinates[0]);
+    }
+    quiet_runs += !diverged;
+    EXPECT_LT(Summarizer(4, 1000).summarize(scales).ess_bulk, 400) << "seed " << seed;
   }
+  EXPECT_LE(quiet_runs, 1);
 }
 
 // Hops to a new chain every few gradients, so that saves fall in searches, trees, excursions and the ends of windows.
