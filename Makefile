@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 BUILD := build/$(PRESET)
 TOOLS := build/venv/bin
-UV := uv==0.14.0
+UV := uv==0.14.1
 
 .PHONY: all demo python test lint format venv r dolfinx pin clean
 .NOTPARALLEL:
@@ -27,9 +27,9 @@ WITH_CLIENTS := $(filter-out sanitizers,$(PRESET))
 test: packages-test $(BUILD)/build.ninja $(if $(WITH_CLIENTS),python r dolfinx)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
-	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest tests/e2e
+	STANCHION_BINARY=$(BUILD)/stanchion $(PYTHON) -m pytest -n $(JOBS) tests/e2e
 ifdef WITH_CLIENTS
-	STANCHION_BINARY=$(BUILD)/stanchion PYTHONPATH=$(CURDIR)/$(BUILD)/python $(TOOLS)/pytest tests/clients
+	STANCHION_BINARY=$(BUILD)/stanchion PYTHONPATH=$(CURDIR)/$(BUILD)/python $(TOOLS)/pytest -n $(JOBS) tests/clients
 ifneq ($(shell command -v micromamba),)
 	OMP_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/$(BUILD)/python micromamba run --prefix $(CURDIR)/build/dolfinx pytest tests/petsc
 endif
@@ -40,8 +40,10 @@ $(BUILD)/build.ninja: | packages-build
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1)))
 
-# It must read the standard library of the compiler that builds.
-TIDY = clang-tidy-22 -p $(BUILD) --quiet --extra-arg=--gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
+# Clang must read the standard library of the compiler that builds. The other flags let every file use one header.
+CLANG_FLAGS = --gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name)) -std=c++23 -O2 -fPIC -fexceptions \
+  -fno-stack-protector -fvisibility=default
+TIDY = clang-tidy-22 -p $(BUILD) --quiet $(addprefix --extra-arg=,$(CLANG_FLAGS) -include-pch $(CURDIR)/build/tidy.pch)
 
 # clang-tidy and mypy need the headers and the stub that the build generates.
 lint: packages-lint python
@@ -50,6 +52,7 @@ lint: packages-lint python
 	$(TOOLS)/ruff format --check
 	MYPYPATH=$(BUILD)/python $(TOOLS)/mypy --package stanchion
 	MYPYPATH=$(BUILD)/python $(TOOLS)/mypy $(call sources,'*.py' ':!tests' ':!python')
+	clang++-22 $(CLANG_FLAGS) -DFMT_SHARED -fpch-instantiate-templates .ci/common_headers.hpp -o build/tidy.pch
 	@printf '%s\n' $(call sources,'*.cpp') | xargs -P $(JOBS) -n 1 $(TIDY)
 
 format: packages-lint venv
