@@ -64,4 +64,6 @@ NB_MODULE(_native, module) {
   bind_programs(module);
   bind_sparse(module);
   bind_fem(module);
+  bind_mesh_files(module);
+  bind_observations(module);
 }

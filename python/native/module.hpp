@@ -34,5 +34,7 @@ void bind_models(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_sparse(nb::module_& module);
 void bind_fem(nb::module_& module);
+void bind_mesh_files(nb::module_& module);
+void bind_observations(nb::module_& module);
 
 }  // namespace stanchion::python

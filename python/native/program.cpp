@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
+#include "external.hpp"
 #include "model.hpp"
 #include "model/function.hpp"
 #include "stan/frontend.hpp"
@@ -16,8 +17,11 @@ namespace {
 using Checked = std::shared_ptr<const stan::Program>;
 using Files = std::vector<std::pair<nb::bytes, nb::bytes>>;  // Paths and texts.
 
+constexpr auto kBodies = stan::Bodies::kOptional;
+
 struct Program {
   Checked checked;
+  model::Externals externals;
 };
 
 struct Declaration {
@@ -29,7 +33,7 @@ struct Declaration {
 
 struct Function {
   struct Code {
-    Checked program;
+    Program program;
     std::mutex compiling;
     std::unique_ptr<model::Function> compiled;
   };
@@ -47,7 +51,7 @@ Job check_program(const nb::bytes& code, const nb::bytes& name, const std::vecto
   paths.reserve(folders.size());
   for (const nb::bytes& folder : folders) paths.emplace_back(from_bytes(folder));
   return Job([file = SourceFile{from_bytes(name), from_bytes(code)}, paths, pedantic](Watcher& watcher) {
-    stan::Program program = stan::load_program(file, paths);
+    stan::Program program = stan::load_program(file, paths, kBodies);
     if (pedantic) stan::add_pedantic_warnings(program);
     for (const std::string& note : program.notes) watcher.message(run::Topic::kNote, note);
     return deliver_program(std::move(program));
@@ -65,7 +69,7 @@ Job unpack_program(const Files& packed) {
   if (packed.empty()) throw nb::value_error("a program has at least one file");
   std::vector<SourceFile> files;
   for (const auto& [path, text] : packed) files.push_back({from_bytes(path), from_bytes(text)});
-  return Job([files](Watcher&) { return deliver_program(stan::load_program(files)); });
+  return Job([files](Watcher&) { return deliver_program(stan::load_program(files, kBodies)); });
 }
 
 template <stan::BlockKind kBlock>
@@ -78,6 +82,15 @@ std::vector<Declaration> declarations(const Program& program) {
   return found;
 }
 
+// The same program, with all its functions without a body bound.
+Program with_externals(const Program& program, const std::vector<std::pair<std::string, External>>& externals) {
+  Program bound{program.checked};
+  for (const auto& [name, external] : externals) bound.externals.emplace_back(name, external.shared);
+  model::bind_externals(*bound.checked, bound.externals);
+  model::require_bound(*bound.checked, bound.externals);
+  return bound;
+}
+
 // Takes the arrays out of `data`.
 Job load(const Program& program, Data& data, uint64_t seed) {
   const auto prints = std::make_shared<Mailbox>();
@@ -86,9 +99,11 @@ Job load(const Program& program, Data& data, uint64_t seed) {
     std::vector<SourceFile> files;
     for (const auto& file : program.checked->files) files.push_back(*file);
     const run::Inputs inputs{.program = files[0].path};
-    const model::Options options{seed, [prints](std::string_view line) { prints->post(Channel::kPrint, line); }};
-    return deliver(Model{
-        prints, std::make_shared<run::LoadedModel>(inputs, stan::load_program(files), std::move(*arrays), options)});
+    const model::Options options{.seed = seed,
+                                 .print = [prints](std::string_view line) { prints->post(Channel::kPrint, line); },
+                                 .externals = program.externals};
+    return deliver(Model{prints, std::make_shared<run::LoadedModel>(inputs, stan::load_program(files, kBodies),
+                                                                    std::move(*arrays), options)});
   };
   return Job(work, prints);
 }
@@ -96,7 +111,7 @@ Job load(const Program& program, Data& data, uint64_t seed) {
 std::vector<Function> functions(const Program& program) {
   std::vector<Function> defined;
   for (const auto& definition : program.checked->functions) {
-    if (definition->body) defined.push_back({definition.get(), std::make_shared<Function::Code>(program.checked)});
+    defined.push_back({definition.get(), std::make_shared<Function::Code>(program)});
   }
   return defined;
 }
@@ -104,7 +119,7 @@ std::vector<Function> functions(const Program& program) {
 std::vector<Declaration> parameters(const Function& function) {
   std::vector<Declaration> found;
   for (const stan::Parameter& parameter : function.definition->parameters) {
-    found.push_back({function.code->program, parameter.name, parameter.type, parameter.span});
+    found.push_back({function.code->program.checked, parameter.name, parameter.type, parameter.span});
   }
   return found;
 }
@@ -117,7 +132,9 @@ Job call(const Function& function, Data& data, const std::vector<std::string>& n
     Function::Code& code = *function.code;
     {
       const std::lock_guard lock(code.compiling);
-      if (!code.compiled) code.compiled = std::make_unique<model::Function>(*code.program, *function.definition);
+      if (!code.compiled)
+        code.compiled =
+            std::make_unique<model::Function>(*code.program.checked, *function.definition, code.program.externals);
     }
     auto results =
         code.compiled->call(*arguments, Random(seed, 0), [&](std::string_view line) { watcher.print(line); });
@@ -152,10 +169,13 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("parameters", parameters)
       .def("call", call);
 
+  nb::class_<External>(module, "External");
+
   nb::class_<Program>(module, "Program")
       .def_prop_ro("data", declarations<stan::BlockKind::Data>)
       .def_prop_ro("parameters", declarations<stan::BlockKind::Parameters>)
       .def("functions", functions)
+      .def("bind", with_externals)
       .def("load", load)
       .def("pack", pack);
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "sparse/solver.hpp"
 #include "sparse/vectors.hpp"
 
 namespace stanchion::sparse {
@@ -121,8 +122,9 @@ void Matrix::refresh() {
     if (first[kUnpaired] == 0 || first[kAsymmetry] != kNowhere) break;
   }
   if (first[kNotFinite] != kNowhere) {
-    throw Error(fmt::format("row {} of the matrix (counting from 0) has an entry that is NaN or infinite{}",
-                            first[kNotFinite], device.real() == Type::Float ? " in float32" : ""));
+    throw SolveError(Failure::kNotFinite,
+                     fmt::format("row {} of the matrix (counting from 0) has an entry that is NaN or infinite{}",
+                                 first[kNotFinite], device.real() == Type::Float ? " in float32" : ""));
   }
   symmetric_ = first[kAsymmetry] == kNowhere;
   sign_ = first[kNotPositive] == kNowhere ? 1 : first[kNotNegative] == kNowhere ? -1 : 0;

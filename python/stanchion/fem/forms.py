@@ -103,6 +103,7 @@ class Form:
                 do_append_everywhere_integrals=False,
             )
             groups, coefficients, constants = data.integral_data, data.reduced_coefficients, source.constants()
+        self._groups = groups
         self._across_facets = any(group.integral_type == "interior_facet" for group in groups)
         self._inputs = Inputs(self.mesh, coefficients, constants)
         self.coefficients = self._inputs.coefficients

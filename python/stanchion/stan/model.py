@@ -1,7 +1,7 @@
 """A program with its data, and the methods of inference."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Literal, NoReturn, TypeAlias
 
@@ -12,6 +12,7 @@ from stanchion import _native
 from stanchion._jobs import finish, relay, warn
 from stanchion.errors import DataError, Rejected, raising
 from stanchion.stan import results
+from stanchion.stan.external import External, bind
 from stanchion.stan.fits import Approximation, Chains, Draws, GradientTest, Interrupted, Optimum, salvage
 from stanchion.stan.functions import Functions
 from stanchion.stan.optimizer import Optimizer
@@ -37,7 +38,8 @@ class Model:
     """Checks `data` against the program and runs transformed data, whose random numbers come from `seed`.
 
     `program` is a Program or a file; `code` stands in for it. `data` maps names to numbers, lists, NumPy arrays or
-    pandas columns, or is a JSON or R dump file. Raises ProgramError or DataError.
+    pandas columns, or is a JSON or R dump file. `functions` binds those that the program declares without a body,
+    by name. Raises ProgramError or DataError.
 
     Several threads may use a model at once. The methods' options mean what the command line's do, and their `seed`
     is random by default.
@@ -50,11 +52,13 @@ class Model:
         *,
         code: str | None = None,
         seed: Seed = 1,
+        functions: Mapping[str, External] | None = None,
     ) -> None:
         if isinstance(program, Program) and code is not None:
             raise TypeError("give either a program or code")
         self.program = program if isinstance(program, Program) else Program(program, code=code)
-        checked = self.program._native
+        checked = bind(self.program._native, functions or {})
+        self.functions: Functions = Functions(checked) if functions else self.program.functions
         converted = to_data({} if data is None else data, checked.data)
         with raising(DataError):
             self._native: _native.Model = finish(checked.load(converted, resolve_seed(seed)))
@@ -62,10 +66,6 @@ class Model:
         self.unconstrained_size: int = self._native.unconstrained_size
         self.interrupted: Interrupted | None = None  # What the last `sample` raised, if Ctrl-C stopped it.
         self._densities: dict[tuple[bool, bool, str], _native.Density] = {}
-
-    @property
-    def functions(self) -> Functions:
-        return self.program.functions
 
     @property
     def columns(self) -> list[str]:
