@@ -1,6 +1,6 @@
 """Times set-up plus solve on one thread, beside PETSc's GAMG and a tuned BoomerAMG.
 
-It takes the files of sparse_problems.py, and needs petsc4py with hypre. docs/sparse.md has the method and the figures.
+It takes the files of sparse_problems.py, and needs petsc4py with hypre. docs/sparse-internals.md has the figures.
 """
 
 import argparse
@@ -55,14 +55,20 @@ def petsc(kind: str, matrix: Any, load: Reals, tolerance: float) -> Solve:
     return solve
 
 
+def megabytes(field: str) -> float:
+    return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1024
+
+
 def compare(path: Path, solvers: list[str], tolerance: float, repeats: int) -> None:
     arrays = np.load(path)
     load, points = arrays["load"], arrays["coordinates"]
     matrix = sp.csr_matrix((arrays["values"], arrays["columns"], arrays["starts"]))
     modes = rigid_body_modes(points) if len(load) > len(points) else None
     for name in solvers:
-        best = (np.inf, np.inf)
+        best, peak = (np.inf, np.inf), 0.0
         for _ in range(repeats):
+            Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+            before = megabytes("VmRSS")
             converted = None if name == "stanchion" else petsc_matrix(matrix, modes)
             start = time.process_time()
             solve = (
@@ -73,11 +79,13 @@ def compare(path: Path, solvers: list[str], tolerance: float, repeats: int) -> N
             ready = time.process_time()
             x, iterations = solve()
             best = min(best, (ready - start, time.process_time() - ready), key=sum)
+            peak = max(peak, megabytes("VmHWM") - before)
             del solve, converted
         residual = np.linalg.norm(load - matrix @ x) / np.linalg.norm(load)
         print(
             f"{path.stem:18} {name:10} {best[0]:6.2f} + {best[1]:6.2f} = {sum(best):6.2f} s, "
-            f"{iterations:3} iterations, residual {residual:.1e}, b.x = {load @ x:.9e}",
+            f"{iterations:3} iterations, residual {residual:.1e}, b.x = {load @ x:.9e}, "
+            f"{len(load)} rows, peak {peak:.0f} MiB = {peak * 2**20 / matrix.nnz:.1f} bytes an entry",
             flush=True,
         )
 

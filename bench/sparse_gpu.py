@@ -60,6 +60,15 @@ def time_stanchion(entries: Any, load: Reals, device: str, repeats: int) -> bool
         Solver(matrix, method="cg")
         x.norm()
 
+    def set_up_from_nothing() -> float:
+        matrix.trim()
+        start = time.perf_counter()
+        made = Solver(matrix, method="cg")
+        x.norm()
+        seconds = time.perf_counter() - start
+        del made
+        return 1e3 * seconds
+
     def update() -> None:
         solver.update()
         x.norm()
@@ -68,7 +77,8 @@ def time_stanchion(entries: Any, load: Reals, device: str, repeats: int) -> bool
     print(f"  Stanchion on {matrix.device}, levels (rows, entries) {solver.levels}")
     print(f"    product           {milliseconds(products, repeats) / PRODUCTS:9.3f} ms")
     print(f"    upload and layout {milliseconds(lambda: Matrix(entries, device=device), 1):9.1f} ms")
-    print(f"    set-up            {milliseconds(set_up, repeats):9.1f} ms")
+    print(f"    set-up            {statistics.median(set_up_from_nothing() for _ in range(repeats)):9.1f} ms")
+    print(f"    with kept memory  {milliseconds(set_up, repeats):9.1f} ms")
     print(f"    update            {milliseconds(update, repeats):9.1f} ms")
     solve = milliseconds(lambda: solver.solve_into(b, x, rtol=TOLERANCE), repeats)
     residual = np.linalg.norm(load - entries @ x.numpy()) / np.linalg.norm(load)
@@ -112,7 +122,7 @@ def main() -> None:
         entries.sum_duplicates()
         print(f"{points} points on {arguments.size}^3{', with varied values' if varied else ''}")
         right &= time_stanchion(entries, load, arguments.device, arguments.repeats)
-        if importlib.util.find_spec("cupy"):
+        if arguments.device.startswith("cuda") and importlib.util.find_spec("cupy"):
             time_cupy(entries, load, arguments.repeats)
     sys.exit(0 if right else 1)
 

@@ -14,7 +14,7 @@ from dolfinx import fem, mesh
 from mpi4py import MPI
 from scipy.spatial import Delaunay
 
-KINDS = ("poisson", "poisson2", "elasticity", "jumps", "anisotropic", "gmsh", "slivers")
+KINDS = ("poisson", "poisson2", "elasticity", "layers", "jumps", "anisotropic", "gmsh", "slivers")
 
 
 def tetrahedra(cells: Any, points: Any) -> Any:
@@ -54,9 +54,10 @@ def diffusion(kind: str, cube: Any) -> tuple[Any, Any, Any, Any]:
     flux = ufl.grad(u)
     if kind == "anisotropic":
         flux = ufl.as_vector((flux[0], 1e-3 * flux[1], 1e-3 * flux[2]))
-    if kind == "jumps":  # Eight cubes that touch neither each other nor the boundary.
+    if kind in ("layers", "jumps"):  # Two slabs, or eight cubes that touch neither each other nor the boundary.
+        axes = 1 if kind == "layers" else 3
         k = fem.Function(fem.functionspace(cube, ("DG", 0)))
-        k.interpolate(lambda x: np.where(np.all(np.floor(5 * x) % 2 == 1, axis=0), 1e6, 1.0))
+        k.interpolate(lambda x: np.where(np.all(np.floor(5 * x[:axes]) % 2 == 1, axis=0), 1e6, 1.0))
         flux = k * flux
     fixed = fem.locate_dofs_geometrical(space, lambda x: np.any(np.isclose(x, 0) | np.isclose(x, 1), axis=0))
     return space, ufl.dot(flux, ufl.grad(v)) * ufl.dx, v * ufl.dx, fem.dirichletbc(0.0, fixed, space)

@@ -44,6 +44,11 @@ void bind_vectors(nb::module_& module) {
              new (self) Processor({name, threads, sparse::precision_named(precision)});
            })
       .def("name", [](const Processor& self) { return self.device.name(); })
+      .def("trim",
+           [](Processor& self) {
+             const Turn turn(self);
+             self.device.trim();
+           })
       .def("bytes_in_use", [](const Processor& self) { return self.device.bytes_in_use(); });
   module.attr("LARGEST_BLOCK") = sparse::kLargestBlock;
   module.def("choose_sparse_device", sparse::choose_device);

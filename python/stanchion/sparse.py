@@ -130,6 +130,10 @@ class Matrix:
     def symmetric(self) -> bool:
         return self._native.symmetric()
 
+    def trim(self) -> None:
+        """Gives back the device's memory that is kept only for later use."""
+        self._device.trim()
+
     def assign(self, entries: Any) -> None:
         """Takes new entries of the same shape. Its solvers follow at their next use."""
         self._native.assign(*_compressed(entries))

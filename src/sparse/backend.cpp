@@ -138,12 +138,25 @@ class TimedBackend : public Backend {
     for (const auto& [kernel, time] : times_) {
       fmt::print(stderr, "{:10.3f} ms in {:6} launches of {}\n", 1e3 * time.first, time.second, kernel);
     }
+    fmt::print(stderr, "{} allocations, and {} transfers to or from the host\n", allocations_, transfers_);
   }
 
-  void* allocate(size_t bytes) override { return inner_->allocate(bytes); }
+  void* allocate(size_t bytes) override {
+    ++allocations_;
+    return inner_->allocate(bytes);
+  }
+
   void release(void* memory) noexcept override { inner_->release(memory); }
-  void upload(void* memory, const void* host, size_t bytes) override { inner_->upload(memory, host, bytes); }
-  void download(void* host, void* memory, size_t bytes) override { inner_->download(host, memory, bytes); }
+
+  void upload(void* memory, const void* host, size_t bytes) override {
+    ++transfers_;
+    inner_->upload(memory, host, bytes);
+  }
+
+  void download(void* host, void* memory, size_t bytes) override {
+    ++transfers_;
+    inner_->download(host, memory, bytes);
+  }
 
   void* load(const Kernel& kernel) override {
     void* handle = inner_->load(kernel);
@@ -169,6 +182,8 @@ class TimedBackend : public Backend {
 
   std::unique_ptr<Backend> inner_;
   void* probe_;
+  int allocations_ = 0;
+  int transfers_ = 0;
   std::map<void*, std::string> names_;
   std::map<std::string, std::pair<double, int>> times_;
 };

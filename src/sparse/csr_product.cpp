@@ -2,6 +2,7 @@
 // for every column where that is affordable, and otherwise a hash table.
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "sparse/csr.hpp"
 #include "sparse/vectors.hpp"
@@ -12,6 +13,8 @@ namespace {
 // An entry counts only if it has the present row, so tables are never cleared.
 // For blocks, kPosition is where the column is in the result. For scalars, that of entry n lists the slot of column n.
 enum Field : uint8_t { kRow, kPosition, kColumn };
+
+constexpr int kMostEntries = std::numeric_limits<int32_t>::max();
 
 int entry_size(bool hashed) { return hashed ? 4 : 2; }
 
@@ -113,74 +116,72 @@ void clear_blocks(Kernel& k, const CsrView& c, const Value& first, const Value& 
 
 enum class Goal : uint8_t { kCount, kColumns, kValues };
 
-// Positions in a matrix.
-struct Range {
-  const CsrView& matrix;
-  Value first;
-  Value end;
-};
+// One row of a product, which must be new to the worker.
+class Row {
+ public:
+  Row(Kernel& k, const TablesView& tables, const Value& worker, const Value& row, Goal goal)
+      : count(k.variable(0)), k_(k), tables_(tables), worker_(worker), row_(row), goal_(goal) {}
 
-// Multiplies the blocks of `range` by b, as a row that starts at `start` in c, where blocks must be zero. Returns its
-// length. `row` must be new to the worker.
-Value multiply_row(Kernel& k, const Range& range, const CsrView& b, const CsrView& c, const Value& start,
-                   const TablesView& tables, const Value& worker, const Value& row, Goal goal) {
-  const CsrView& a = range.matrix;
-  const bool fills = goal == Goal::kValues;
-  const bool by_slot = are_scalar(a, b);
-  const auto field = [&](const Value& slot, Field which) { return tables.field(worker, slot, which); };
-  const auto sum = [&](const Value& slot) { return tables.sums[worker * tables.capacity + slot]; };
-  const Place count = k.variable(0);
-  k.loop(range.first, range.end, [&](Value at) {
-    const Value middle = a.indices[at];
-    const Value first = b.starts[middle];
-    Value end = b.starts[middle + 1];
-    std::vector<Value> left;
-    for (int e = 0; fills && e < a.height * a.width; ++e) left.push_back(a.at(at, 0, e));
-    if (tables.hashed && !fills) {
-      const Value overflows = count + (end - first) >= tables.capacity;
-      k.when(overflows, [&] { tables.full[0] = 1; });
-      end = select(overflows, first, end);
-    }
-    k.loop(first, end, [&](Value source) {
-      const Value column = b.indices[source];
-      const Value slot = tables.find_slot(k, worker, row, column);
-      const Value is_new = field(slot, kRow) != row;
-      field(slot, kRow) = row;
-      if (goal == Goal::kColumns) {
-        c.indices[start + count] = column;
-      } else if (fills && by_slot) {
-        sum(slot) += left[0] * b.at(source);
-        field(count, kPosition) = slot;
-      } else if (fills) {
-        const Value position = select(is_new, start + count, field(slot, kPosition));
-        field(slot, kPosition) = position;
-        c.indices[position] = column;
-        add_block_product(c, position, left, b, source);
-      }
-      count += is_new;
+  // Adds the products of a's blocks from `first` to `end` with b. Columns and blocks go to c from `start` on, where
+  // blocks must be zero. Scalars stay in the table until drain().
+  void add(const CsrView& a, const Value& first, const Value& end, const CsrView& b, const CsrView& c,
+           const Value& start, bool mostly_met = false) const {
+    const bool fills = goal_ == Goal::kValues;
+    const bool by_slot = fills && are_scalar(a, b);
+    k_.loop(first, end, [&](Value at) {
+      std::vector<Value> left;
+      for (int e = 0; fills && e < a.height * a.width; ++e) left.push_back(a.at(at, 0, e));
+      for_row_that_fits(b, a.indices[at], [&](Value source) {
+        const Value column = b.indices[source];
+        const Value slot = tables_.find_slot(k_, worker_, row_, column);
+        if (by_slot) sum(slot) += left[0] * b.at(source);
+        const Value is_new = field(slot, kRow) != row_;
+        const auto enter = [&] {
+          field(slot, kRow) = row_;
+          if (by_slot) field(count, kPosition) = slot;
+          if (goal_ == Goal::kColumns) c.indices[start + count] = column;
+          if (fills && !by_slot) {
+            const Value position = select(is_new, start + count, field(slot, kPosition));
+            field(slot, kPosition) = position;
+            c.indices[position] = column;
+          }
+          count += is_new;
+        };
+        mostly_met ? k_.when(is_new, enter) : enter();
+        if (fills && !by_slot) add_block_product(c, field(slot, kPosition), left, b, source);
+      });
     });
-  });
-  if (fills && by_slot) {
-    k.loop(0, count, [&](Value n) {
+  }
+
+  // Moves the scalars to c from `start` on, at this spacing.
+  void drain(const CsrView& c, const Value& start, const Value& spacing = 1) const {
+    k_.loop(0, count, [&](Value n) {
       const Value slot = field(n, kPosition);
-      c.indices[start + n] = tables.hashed ? Value(field(slot, kColumn)) : slot;
-      c.at(start + n) = sum(slot);
+      c.indices[start + n * spacing] = tables_.hashed ? Value(field(slot, kColumn)) : slot;
+      c.at(start + n * spacing) = sum(slot);
       sum(slot) = 0;
     });
   }
-  return count;
-}
 
-// Counts the blocks of a row of the result, or fills them in.
-void take_row(Kernel& k, const Range& range, const CsrView& b, const CsrView& result, const TablesView& tables,
-              const Value& worker, const Value& row, bool fills) {
-  if (!fills) {
-    result.starts[row] = multiply_row(k, range, b, result, 0, tables, worker, row, Goal::kCount);
-    return;
+  const Place count;
+
+ private:
+  Place field(const Value& slot, Field which) const { return tables_.field(worker_, slot, which); }
+  Place sum(const Value& slot) const { return tables_.sums[worker_ * tables_.capacity + slot]; }
+
+  void for_row_that_fits(const CsrView& b, const Value& row, const Kernel::Body& body) const {
+    if (!tables_.hashed) return b.for_row(row, body);
+    k_.when(
+        count + (b.starts[row + 1] - b.starts[row]) < tables_.capacity, [&] { b.for_row(row, body); },
+        [&] { tables_.full[0] = 1; });
   }
-  if (!are_scalar(range.matrix, b)) clear_blocks(k, result, result.starts[row], result.starts[row + 1]);
-  multiply_row(k, range, b, result, result.starts[row], tables, worker, row, Goal::kValues);
-}
+
+  Kernel& k_;
+  const TablesView& tables_;
+  Value worker_;
+  Value row_;
+  Goal goal_;
+};
 
 // Neighbouring rows share their data: on a GPU among neighbouring threads, and on a CPU within one.
 void share_rows(Kernel& k, const Value& rows, const Value& workers,
@@ -193,29 +194,127 @@ void share_rows(Kernel& k, const Value& rows, const Value& workers,
   });
 }
 
-// Each worker has room for one row of A B in `between`. The pass that counts leaves the negative of the longest.
-void define_triple(Kernel& k, CsrView a, CsrView b, CsrView c, CsrView result, CsrView between, Value room, Value rows,
-                   Value workers, const TablesView& first_tables, const TablesView& second_tables, bool fills) {
+// Counts the blocks of each row of c, or fills them in.
+void define_pair(Kernel& k, CsrView a, CsrView b, CsrView c, Value rows, Value workers, const TablesView& tables,
+                 bool fills) {
   share_rows(k, rows, workers, [&](Value worker, Value row) {
-    const Value start = worker * room;
-    const Value length = multiply_row(k, {a, a.starts[row], a.starts[row + 1]}, b, between, start, first_tables, worker,
-                                      row, fills ? Goal::kValues : Goal::kColumns);
-    take_row(k, {between, start, start + length}, c, result, second_tables, worker, row, fills);
-    if (!fills) k.when(between.starts[0] > -length, [&] { between.starts[0].atomic_min(-length); });
-    if (fills && !are_scalar(a, b)) clear_blocks(k, between, start, start + length);
+    const Row product(k, tables, worker, row, fills ? Goal::kValues : Goal::kCount);
+    const Value start = fills ? Value(c.starts[row]) : 0;
+    if (fills && !are_scalar(a, b)) clear_blocks(k, c, start, c.starts[row + 1]);
+    product.add(a, a.starts[row], a.starts[row + 1], b, c, start);
+    if (fills && are_scalar(a, b)) product.drain(c, start);
+    if (!fills) c.starts[row] = product.count;
   });
+}
+
+// The same for A B C. Each worker has `room` for a row of A B in `between`, and leaves the longest in `needs`.
+void define_block_triple(Kernel& k, CsrView a, CsrView b, CsrView c, CsrView result, CsrView between, Value room,
+                         Value needs, Value rows, Value workers, const TablesView& first_tables,
+                         const TablesView& second_tables, bool fills) {
+  share_rows(k, rows, workers, [&](Value worker, Value row) {
+    const Row first(k, first_tables, worker, row, fills ? Goal::kValues : Goal::kColumns);
+    const Row second(k, second_tables, worker, row, fills ? Goal::kValues : Goal::kCount);
+    const Value own = worker * room;
+    const Value start = fills ? Value(result.starts[row]) : 0;
+    if (fills) clear_blocks(k, result, start, result.starts[row + 1]);
+    first.add(a, a.starts[row], a.starts[row + 1], b, between, own);
+    second.add(between, own, own + first.count, c, result, start, true);
+    if (fills) return clear_blocks(k, between, own, own + first.count);
+    result.starts[row] = second.count;
+    needs[worker] = max(needs[worker], first.count);
+  });
+}
+
+// Counting scalars would take nearly as long as adding them. So each worker appends its rows to its `space` in `heap`,
+// as far as they fit, with their lengths as the starts. It leaves the space that they take in `needs`.
+void define_scalar_triple(Kernel& k, CsrView a, CsrView b, CsrView c, CsrView heap, Value space, Value places,
+                          CsrView between, Value needs, Value rows, Value workers, const TablesView& first_tables,
+                          const TablesView& second_tables) {
+  share_rows(k, rows, workers, [&](Value worker, Value row) {
+    const Row first(k, first_tables, worker, row, Goal::kValues);
+    const Row second(k, second_tables, worker, row, Goal::kValues);
+    const Value own = worker * first_tables.capacity;
+    first.add(a, a.starts[row], a.starts[row + 1], b, between, own);
+    first.drain(between, own);
+    second.add(between, own, own + first.count, c, heap, 0, true);
+    const Value used = needs[worker];
+    const Value fits = second.count <= space - used;
+    places[row] = worker * space + select(fits, used, 0);
+    second.drain(heap, places[row], select(fits, 1, 0));
+    heap.starts[row] = second.count;
+    needs[worker] = min(used, kMostEntries - second.count) + second.count;
+  });
+}
+
+int largest_of(Device& device, const Buffer& integers) {
+  std::vector<int32_t> values(integers.size);
+  device.download(values, integers);
+  return std::ranges::max(values);
+}
+
+Csr multiply_blocks(Device& device, const Csr& a, const Csr& b, const Csr& c) {
+  Csr result{a.rows, c.columns, a.height, c.width, device.allocate(Type::Int, a.rows + 1), a.indices, a.values};
+  Buffer needs;
+  const auto run = [&](const Plan& plan, bool fills) {
+    const int room = fills ? largest_of(device, needs) : plan.capacity;
+    Csr between{1, b.columns, a.height, b.width, a.starts, device.allocate(Type::Int, int64_t{plan.workers} * room)};
+    between.values = make_vector(device, fills ? between.blocks() * between.area() : 0);
+    needs = integers(device, plan.workers, 0);
+    const Tables first(device, plan, false);
+    const auto define = [](Kernel& k, const auto&... arguments) { define_block_triple(k, arguments...); };
+    device.run(fills ? "fill_triple" : "count_triple", {plan.workers, 1}, define, a, b, c, result, between, room, needs,
+               a.rows, plan.workers, first, Tables(device, {plan.workers, c.columns + 1}, false), fills);
+    return first.sufficed(device);
+  };
+  const Plan plan = fit_tables(device, a, b, [&](const Plan& tried) { return run(tried, false); });
+  allocate_rows(device, result);
+  run(plan, true);
+  return result;
+}
+
+// Memory that is never written costs nothing here.
+Csr multiply_scalars(Device& device, const Csr& a, const Csr& b, const Csr& c) {
+  const Buffer starts = device.allocate(Type::Int, a.rows + 1);
+  const Buffer places = device.allocate(Type::Int, a.rows);
+  const auto with_room = [&](int64_t size) {
+    return Csr{a.rows, c.columns, 1, 1, starts, device.allocate(Type::Int, size), device.allocate(device.real(), size)};
+  };
+  Csr heap;
+  fit_tables(device, a, b, [&](const Plan& plan) {
+    for (int space = 0, needed = b.blocks() / plan.workers + 1; needed > space;) {
+      space = needed;
+      heap = with_room(int64_t{plan.workers} * space);
+      const Buffer needs = integers(device, plan.workers, 0);
+      const Tables first(device, plan, true);
+      const auto define = [](Kernel& k, const auto&... arguments) { define_scalar_triple(k, arguments...); };
+      device.run("scalar_triple", {plan.workers, 1}, define, a, b, c, heap, space, places,
+                 with_room(int64_t{plan.workers} * plan.capacity), needs, a.rows, plan.workers, first,
+                 Tables(device, {plan.workers, c.columns + 1}, true));
+      if (!first.sufficed(device)) return false;
+      needed = largest_of(device, needs);
+    }
+    return true;
+  });
+  Csr result = heap;
+  allocate_rows(device, result);
+  const auto gather = [](Kernel& k, CsrView heap, Value places, CsrView result) {
+    k.items([&](Value row) {
+      const Value shift = places[row] - result.starts[row];
+      result.for_row(row, [&](Value at) {
+        result.indices[at] = heap.indices[at + shift];
+        result.at(at) = heap.at(at + shift);
+      });
+    });
+  };
+  device.run("gather_rows", device.items(a.rows), gather, heap, places, result);
+  return result;
 }
 
 }  // namespace
 
 Csr multiply(Device& device, const Csr& a, const Csr& b) {
   Csr c{a.rows, b.columns, a.height, b.width, device.allocate(Type::Int, a.rows + 1), a.indices, a.values};
-  const auto define = [](Kernel& k, CsrView a, CsrView b, CsrView c, Value rows, Value workers,
-                         const TablesView& tables, bool fills) {
-    share_rows(k, rows, workers, [&](Value worker, Value row) {
-      take_row(k, {a, a.starts[row], a.starts[row + 1]}, b, c, tables, worker, row, fills);
-    });
-  };
+  const auto define = [](Kernel& k, const auto&... arguments) { define_pair(k, arguments...); };
   const auto run = [&](const Plan& plan, bool fills) {
     const Tables tables(device, plan, fills && are_scalar(a, b));
     const Grid grid = device.gpu() ? device.items(plan.workers) : Grid{plan.workers, 1};
@@ -230,24 +329,8 @@ Csr multiply(Device& device, const Csr& a, const Csr& b) {
 
 // A GPU needs the many short rows of B C. A CPU never stores more than a row of A B, which saves the largest array.
 Csr multiply(Device& device, const Csr& a, const Csr& b, const Csr& c) {
-  if (device.gpu()) return multiply(device, a, multiply(device, b, c));
-  Csr result{a.rows, c.columns, a.height, c.width, device.allocate(Type::Int, a.rows + 1), a.indices, a.values};
-  Csr between{1, b.columns, a.height, b.width, integers(device, 1, 0), {}, a.values};
-  const auto run = [&](const Plan& plan, bool fills) {
-    const int room = fills ? -read_integer(device, between.starts) : plan.capacity;
-    between.indices = device.allocate(Type::Int, int64_t{plan.workers} * room);
-    if (fills) between.values = make_vector(device, between.blocks() * between.area());
-    const Tables first(device, plan, fills && are_scalar(a, b));
-    const Tables second(device, {plan.workers, c.columns + 1}, fills && are_scalar(between, c));
-    const auto define = [](Kernel& k, const auto&... arguments) { define_triple(k, arguments...); };
-    device.run(fills ? "fill_triple" : "count_triple", {plan.workers, 1}, define, a, b, c, result, between, room,
-               a.rows, plan.workers, first, second, fills);
-    return first.sufficed(device);
-  };
-  const Plan plan = fit_tables(device, a, b, [&](const Plan& tried) { return run(tried, false); });
-  allocate_rows(device, result);
-  run(plan, true);
-  return result;
+  if (device.gpu() || a.height != c.width) return multiply(device, a, multiply(device, b, c));
+  return are_scalar(a, b) ? multiply_scalars(device, a, b, c) : multiply_blocks(device, a, b, c);
 }
 
 }  // namespace stanchion::sparse

@@ -39,13 +39,12 @@ Buffer stand_in_diagonal(Device& device, const Csr& matrix, const Buffer& diagon
   return result;
 }
 
-// Assembly leaves many entries that are zero but for rounding. If they are many, set-up is quicker without them.
+// If many entries are only rounding errors, set-up is quicker without them.
 Csr without_roundings(Device& device, const Csr& matrix, const Buffer& scale) {
   if (matrix.area() > 1) return matrix;
-  const auto define = [](Kernel& k, CsrView a, CsrView kept, Value scale, Value rounding, bool fills) {
+  const auto define = [](Kernel& k, CsrView a, CsrView kept, Value scale, bool fills) {
     k.items([&](Value row) {
-      const Value limit = rounding / scale[row];
-      const auto matters = [&](const Value& at) { return abs(a.at(at)) * scale[a.indices[at]] > limit; };
+      const auto matters = [&](const Value& at) { return exceeds_rounding(a, row, at, scale, scale); };
       const Place next = k.variable(fills ? Value(kept.starts[row]) : 0);
       if (!fills) {
         a.for_row(row, [&](Value at) { next += matters(at); });
@@ -66,13 +65,12 @@ Csr without_roundings(Device& device, const Csr& matrix, const Buffer& scale) {
   };
   Csr kept = matrix;
   kept.starts = device.allocate(Type::Int, matrix.rows + 1);
-  const double rounding = 0x1p-50;
-  device.run("count_significant", device.items(matrix.rows), define, matrix, kept, scale, rounding, false);
+  device.run("count_significant", device.items(matrix.rows), define, matrix, kept, scale, false);
   const int count = accumulate_counts(device, kept.starts);
-  if (count > 0.7 * matrix.blocks()) return matrix;
+  if (count > 0.6 * matrix.blocks()) return matrix;
   kept.indices = device.allocate(Type::Int, count);
   kept.values = device.allocate(device.real(), count);
-  device.run("keep_significant", device.items(matrix.rows), define, matrix, kept, scale, rounding, true);
+  device.run("keep_significant", device.items(matrix.rows), define, matrix, kept, scale, true);
   return kept;
 }
 
@@ -161,19 +159,30 @@ void Preconditioner::update(bool keep_interpolation) {
   Buffer diagonal = matrix_.sign() != 0 ? matrix_.diagonal() : stand_in_diagonal(device_, entries, matrix_.diagonal());
   const bool coarsens = !keep_interpolation && kind_ == Preconditioning::kMultigrid;
   Buffer near_null = coarsens ? interleave(device_, near_null_, matrix_.size(), entries.height) : Buffer{};
-  prepare(levels_[0], entries, diagonal);
+  find_scales(levels_[0], entries, diagonal);
   find_weights();
-  for (size_t depth = 0;; ++depth) {
-    if (coarsens && !levels_[depth].dense) {
-      Level next;
-      if (coarsen(levels_[depth], next, entries, diagonal, near_null)) levels_.push_back(std::move(next));
+  for (size_t depth = 0; depth < levels_.size(); ++depth) {
+    // Smoothing the interpolation of blocks needs the spectrum. Scalars are laid out once most memory is free again.
+    const bool scalar = entries.area() == 1 && near_null_.size() <= 1;
+    if (!scalar) prepare(levels_[depth], entries);
+    const bool tries = coarsens && !levels_[depth].dense;
+    Csr coarse;
+    if (tries || depth + 1 < levels_.size()) {
+      const Csr fine = depth == 0 ? without_roundings(device_, entries, levels_[0].scale) : entries;
+      if (Level next; tries && coarsen(levels_[depth], next, fine, diagonal, near_null)) {
+        levels_.push_back(std::move(next));
+      }
+      if (depth + 1 < levels_.size()) {
+        coarse = multiply(device_, levels_[depth].restriction, fine, levels_[depth].prolongation);
+      }
     }
-    if (depth + 1 == levels_.size()) break;
     Level& level = levels_[depth];
+    if (scalar) prepare(level, entries);
+    if (!coarse.starts) break;
     Level& next = levels_[depth + 1];
-    entries = multiply(device_, level.restriction, entries, level.prolongation);
+    entries = std::move(coarse);
     diagonal = find_diagonal(device_, entries);
-    prepare(next, entries, diagonal);
+    find_scales(next, entries, diagonal);
     level.up = Operator::of_lasting(device_, level.prolongation, type_, {level.unscale, next.scale});
     level.down = Operator::of_lasting(device_, level.restriction, type_, {next.scale, level.unscale});
   }
@@ -181,9 +190,10 @@ void Preconditioner::update(bool keep_interpolation) {
   if (!keep_interpolation && !device_.gpu()) device_.trim();
 }
 
-void Preconditioner::prepare(Level& level, Csr& entries, const Buffer& diagonal) {
+void Preconditioner::find_scales(Level& level, const Csr& entries, const Buffer& diagonal) {
   const int size = diagonal.size;
   level.size = {size, entries.values.size};
+  level.dense = kind_ == Preconditioning::kMultigrid && size <= kLargestDense;
   level.scale = make_vector(device_, size);
   level.unscale = make_vector(device_, size);
   const auto define = [](Kernel& k, Value diagonal, Value negligible, Value share, Value scale, Value unscale) {
@@ -196,15 +206,17 @@ void Preconditioner::prepare(Level& level, Csr& entries, const Buffer& diagonal)
   };
   device_.run("find_scales", device_.elements(size), define, diagonal, level.negligible ? level.negligible : diagonal,
               level.negligible ? 1.0 : 0.0, level.scale, level.unscale);
+}
+
+void Preconditioner::prepare(Level& level, const Csr& entries) {
+  const int size = level.size.rows;
   level.b = make_vector(device_, size, type_);
   if (kind_ < Preconditioning::kChebyshev) return;
   level.x = make_vector(device_, size, type_);
-  level.dense = kind_ == Preconditioning::kMultigrid && size <= kLargestDense;
   if (level.dense) {
     level.matrix = dense_inverse(device_, entries, level.scale, sign_, level.lost);
     return;
   }
-  if (!level.negligible) entries = without_roundings(device_, entries, level.scale);
   level.spare = make_vector(device_, size, type_);
   const Scaling scaling{level.scale, level.scale, 1.0 * sign_};
   level.matrix = level.negligible ? Operator(device_, entries, type_, scaling)

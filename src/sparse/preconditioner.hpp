@@ -38,7 +38,8 @@ class Preconditioner {
  private:
   struct Level;
 
-  void prepare(Level& level, Csr& entries, const Buffer& diagonal);
+  void find_scales(Level& level, const Csr& entries, const Buffer& diagonal);
+  void prepare(Level& level, const Csr& entries);
   void find_weights();
   bool coarsen(Level& level, Level& next, const Csr& entries, const Buffer& diagonal, Buffer& near_null);
   const Buffer& cycle(size_t depth) const;

@@ -13,8 +13,11 @@ constexpr double kTolerablePadding = 1.2;
 // Smaller matrices stay in the cache anyway.
 constexpr int kWorthSharing = 1024;
 
-Value is_kept(const CsrView& a, const Value& position) {
-  return a.height * a.width > 1 ? position >= 0 : a.at(position) != 0;
+// Scaled entries are compared with a diagonal of ones.
+Value is_kept(const ScaledView& source, const Value& row, const Value& at) {
+  const CsrView& a = source.a;
+  if (a.height * a.width > 1) return at >= 0;
+  return source.scaled ? exceeds_rounding(a, row, at, source.left, source.right) : a.at(at) != 0;
 }
 
 void define_lengths(Kernel& k, const ScaledView& source, Value rows, Value lengths, Value is_wide) {
@@ -24,7 +27,7 @@ void define_lengths(Kernel& k, const ScaledView& source, Value rows, Value lengt
     k.when(row < rows, [&] {
       source.a.for_row(row, [&](Value at) {
         const Value offset = source.a.indices[at] - row;
-        length += is_kept(source.a, at);
+        length += is_kept(source, row, at);
         reach = max(reach, max(offset, -offset));
       });
     });
@@ -51,7 +54,7 @@ void define_packing(Kernel& k, const ScaledView& source, Value lengths, Value or
     k.repeat([&] { return next < end; },
              [&] {
                const Value column = a.indices[at];
-               const Value step = is_kept(source.a, at);
+               const Value step = is_kept(source, row, at);
                indices[next * kLanes + lane] = relative ? column - row : column;
                for (int e = 0; e < area; ++e) {
                  const Value entry = a.at(at, 0, e);

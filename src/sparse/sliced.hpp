@@ -1,5 +1,5 @@
 // A matrix laid out for products: slices of kLanes rows, each stored column by column, padded to its longest row.
-// It has no scalar zeros.
+// It has no scalar zeros, nor after scaling any that are zero but for rounding.
 #pragma once
 
 #include "sparse/terms.hpp"

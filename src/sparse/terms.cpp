@@ -20,6 +20,10 @@ ScaledView receive(Kernel& k, const Scaled& source) {
   return {a, true, k.array(k.real), k.array(k.real), k.scalar(k.real)};
 }
 
+Value exceeds_rounding(const CsrView& a, const Value& row, const Value& at, const Value& left, const Value& right) {
+  return abs(a.at(at)) * left[row] * right[a.indices[at]] > 0x1p-50;
+}
+
 void pass(Call& call, const Operands& operands) {
   const auto& [y, x, terms, partials] = operands;
   for (const bool uses : {terms.own != 0, terms.b != nullptr, terms.old != 0, terms.magnitudes, terms.dots}) {

@@ -40,6 +40,9 @@ struct ScaledView {
 void pass(Call& call, const Scaled& source);
 ScaledView receive(Kernel& k, const Scaled& source);
 
+// Assembly leaves many entries that are zero but for rounding. The scales must lead to a diagonal of ones.
+Value exceeds_rounding(const CsrView& a, const Value& row, const Value& at, const Value& left, const Value& right);
+
 struct Operands {
   const Buffer& y;
   const Buffer& x;

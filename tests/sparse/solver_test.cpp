@@ -100,6 +100,18 @@ TEST_P(Sparse, ProductsAndTransposesAreExact) {
   EXPECT_EQ(sliced_product(b, x), times(b, x));
 }
 
+// The result has many more entries than the middle factor, and its row 1 is nearly full.
+TEST_P(Sparse, TripleProductsAreExact) {
+  const HostEntries a = random_matrix(900, 600, 3);
+  const HostEntries b = random_matrix(900, 900, 4);
+  const std::vector<double> x = whole_numbers(600);
+  for (const int block_size : {1, 3}) {
+    const Csr right = upload(device, a, block_size);
+    const Csr product = multiply(device, transposed_view(device, right), upload(device, b, block_size), right);
+    EXPECT_EQ(times(download(device, product), x), times(a, times(b, times(a, x)), true));
+  }
+}
+
 TEST_P(Sparse, SlicesAreSharedOnlyIfTheyAreTheSame) {
   HostEntries m = grid_matrix(200);
   m.values[100'001] += 0x1p-40;  // The hash does not see this.
@@ -138,7 +150,9 @@ TEST(SparseSolver, TheBitsDoNotDependOnTheThreads) {
     Solver(matrix, {}).solve(make_vector(device, whole_numbers(entries.rows)), x);
     return read_vector(device, x);
   };
-  EXPECT_EQ(solve(1), solve(3));
+  const std::vector<double> alone = solve(1);
+  EXPECT_EQ(alone, solve(3));
+  EXPECT_EQ(alone, solve(12));  // So many take hash tables for the coarse matrix.
 }
 
 TEST(SparseSolver, MemoryIsLinearInTheEntries) {

@@ -64,6 +64,21 @@ class Lowering {
     return global;
   }
 
+  // As Ints do not overflow, each term of an index can move the address by itself. Those that a loop does not change
+  // then leave it, and constants join the instruction.
+  llvm::Value moved(llvm::Value address, llvm::Type element, int index, int64_t factor) {
+    const Instruction& term = kernel_.instructions[index];
+    const int a = term.operands[0];
+    const int b = term.operands[1];
+    if (term.op == Op::Add) return moved(moved(address, element, a, factor), element, b, factor);
+    if (term.op == Op::Multiply && kernel_.instructions[b].op == Op::Constant) {
+      return moved(address, element, a, factor * static_cast<int64_t>(kernel_.instructions[b].constant));
+    }
+    const llvm::Value wide = LLVMBuildSExt(builder_, values_[index], unit_.integer(), "");
+    llvm::Value offset = LLVMBuildNSWMul(builder_, wide, code_.integer(factor), "");
+    return LLVMBuildGEP2(builder_, element, address, &offset, 1, "");
+  }
+
   llvm::Value access(const Instruction& instruction) {
     const auto& [array, position, stored] = instruction.operands;
     const Instruction& declaration = kernel_.instructions[array];
@@ -71,7 +86,9 @@ class Lowering {
     const llvm::Type element = type(declaration.type);
     const llvm::Type whole = llvm::with_width(element, width);
     llvm::Value index = lane_zero_[position] ? lane_zero_[position] : values_[position];
-    const llvm::Value address = LLVMBuildInBoundsGEP2(builder_, element, values_[array], &index, 1, "");
+    const bool splits = !kernel_.gpu && declaration.op == Op::Array && width == 1;
+    const llvm::Value address = splits ? moved(values_[array], element, position, 1)
+                                       : LLVMBuildInBoundsGEP2(builder_, element, values_[array], &index, 1, "");
     const bool scattered = llvm::width_of(index) > 1;
     const int bytes = declaration.type == Type::Bool ? 1 : static_cast<int>(size_of(declaration.type));
     const llvm::Value all = LLVMConstAllOnes(llvm::with_width(type(Type::Bool), width));

@@ -194,10 +194,11 @@ def test_a_singular_system_needs_its_null_space(method):
         solve(poisson(40), b, null_space=ones)
 
 
+@pytest.mark.parametrize("preconditioner", ["auto", "jacobi"])
 @pytest.mark.parametrize("method", ["auto", "cg", "minres", "bicgstab", "gmres", "direct"])
-def test_a_floating_part_is_called_singular(method):
-    error = failure(sp.block_diag([poisson(20), neumann(20)]), method=method, preconditioner="auto" if method in ("auto", "direct") else "jacobi", maxiter=2000)
-    assert "singular" in str(error)
+def test_a_floating_part_is_called_singular(method, preconditioner):
+    matrix = sp.block_diag([poisson(20), neumann(20)])
+    assert "singular" in str(failure(matrix, method=method, preconditioner=preconditioner, maxiter=2000))
 
 
 def test_multigrid_finds_a_free_motion_that_the_load_does_not_drive():
@@ -206,6 +207,32 @@ def test_multigrid_finds_a_free_motion_that_the_load_does_not_drive():
     options = {"block_size": 2, "near_null_space": rigid_body_modes(points)}
     for matrix, choices in [(sp.block_diag([poisson(60), neumann(60)]), {}), (hinged, options)]:
         assert "move freely" in str(failure(matrix, matrix @ load(matrix), method="cg", **choices))
+
+
+def test_proper_matrices_are_not_called_singular():
+    free, fixed = neumann(60), poisson(60)
+    random = np.random.RandomState(4)
+    units = sp.diags(10 ** random.uniform(-8, 8, 61**2))
+    for matrix in (
+        free + 1e-13 * sp.eye(61**2),
+        free + sp.diags(1e-6 * (np.arange(61**2) == 0)),
+        units @ fixed @ units,
+        sp.block_diag([1e-30 * fixed, 1e30 * fixed]),
+        poisson(60, conductivity=lambda centres: inclusions(centres) ** 2.5),
+    ):
+        assert iterations(matrix, matrix @ random.normal(size=matrix.shape[0]), method="cg") < 100
+    points, cells = systems.mesh(40, 2)
+    points = points * [1, 1e-4]
+    sheet = systems.constrain(systems.elasticity(points, cells), np.repeat(points[:, 0] == 0, 2))
+    b = sheet @ random.normal(size=sheet.shape[0])
+    assert iterations(sheet, b, method="cg", block_size=2, near_null_space=rigid_body_modes(points)) < 100
+
+
+def test_one_small_asymmetry_in_a_large_matrix_is_seen():
+    matrix = poisson(160)
+    assert Matrix(matrix).symmetric
+    matrix[5000, 5001] *= 1 + 1e-9
+    assert not Matrix(matrix).symmetric
 
 
 def test_each_failure_names_its_cause():
