@@ -17,24 +17,6 @@ void copy_free(sparse::Device& device, const Buffer& y, const Buffer& mask, cons
   device.run("copy_free", device.elements(y.size), define, y, mask, x);
 }
 
-// Right angles make entries that are zero but for rounding, and the solver skips only exact zeros. Between components
-// with different units, a small entry could matter.
-const sparse::Csr& without_rounding(sparse::Device& device, const sparse::Csr& matrix, bool scalar) {
-  const auto define = [](Kernel& k, CsrView a, Value diagonal, Value epsilon) {
-    k.items([&](Value row) {
-      a.for_row(row, [&](Value at) {
-        const Value scale = min(abs(diagonal[row]), abs(diagonal[a.indices[at]]));
-        a.at(at) = select(abs(a.at(at)) < epsilon * scale, 0, a.at(at));
-      });
-    });
-  };
-  if (scalar) {
-    device.run("drop_rounding", device.items(matrix.rows), define, matrix, find_diagonal(device, matrix),
-               device.epsilon());
-  }
-  return matrix;
-}
-
 sparse::SolverOptions options_for(sparse::Device& device, const Space& space, const LinearSettings& settings) {
   sparse::SolverOptions options{settings.method, settings.preconditioner, settings.restart,
                                 rigid_body_modes(device, space)};
@@ -109,16 +91,13 @@ std::vector<Buffer> rigid_body_modes(sparse::Device& device, const Space& space)
 System::System(sparse::Device& device, const Space& space, const sparse::Csr& entries, Buffer mask,
                LinearSettings settings)
     : settings_(std::move(settings)),
-      scalar_(space.fields().size() == 1 && space.fields()[0].components == 1),
       mask_(std::move(mask)),
       load_(make_vector(device, mask_.size)),
       solution_(make_vector(device, mask_.size)),
-      entries_(entries),
-      matrix_(device, without_rounding(device, entries, scalar_)),
+      matrix_(device, entries),
       solver_(matrix_, options_for(device, space, settings_)) {}
 
 void System::update(bool afresh) {
-  without_rounding(matrix_.device(), entries_, scalar_);
   matrix_.refresh();
   solver_.update(afresh);
 }

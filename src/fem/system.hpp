@@ -66,11 +66,9 @@ class System {
 
  private:
   LinearSettings settings_;
-  bool scalar_;
   Buffer mask_;
   Buffer load_;
   Buffer solution_;
-  sparse::Csr entries_;
   sparse::Matrix matrix_;
   sparse::Solver solver_;
 };
