@@ -1,6 +1,7 @@
 // Meshes of intervals, rectangles and boxes.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -29,8 +30,10 @@ std::shared_ptr<Mesh> make_grid(const Cell& cell, int dimension, const Point& lo
   for (int d = 0; d < cell.dimension; ++d) {
     if (intervals[d] < 1)
       throw Error(fmt::format("a grid needs at least 1 cell along {}, not {}", "xyz"[d], intervals[d]));
-    if (!std::isfinite(high[d] - low[d]) || high[d] == low[d]) {
-      throw Error(fmt::format("a grid cannot reach from {} to {} along {}", low[d], high[d], "xyz"[d]));
+    constexpr double kLeastShare = 1e-14;  // Of a coordinate, that a step must be.
+    const double step = std::abs(high[d] - low[d]) / intervals[d];
+    if (!(step > kLeastShare * std::max(std::abs(low[d]), std::abs(high[d])))) {
+      throw Error(fmt::format("the cells of a grid from {} to {} along {} are degenerate", low[d], high[d], "xyz"[d]));
     }
     boxes[d] = intervals[d];
     box_count *= intervals[d];

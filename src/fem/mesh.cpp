@@ -93,7 +93,6 @@ Mesh::Mesh(const Cell& cell, int dimension, std::vector<Point> points, Indices c
     throw Error(fmt::format("the points of a {} mesh need from {} to 3 coordinates, not {}", cell.name, cell.dimension,
                             dimension));
   }
-  check_cells(*this, points_);
 }
 
 void Mesh::move(std::span<const Point> points) {
@@ -150,7 +149,9 @@ std::shared_ptr<Mesh> make_mesh(const Cell& cell, int dimension, std::span<const
   for (const int origin : origins.cells) {
     for (const int vertex : cells.subspan(origin * corners, corners)) renumbered.push_back(numbers[vertex]);
   }
-  return std::make_shared<Mesh>(cell, dimension, std::move(points), std::move(renumbered), std::move(origins));
+  auto mesh = std::make_shared<Mesh>(cell, dimension, std::move(points), std::move(renumbered), std::move(origins));
+  check_cells(*mesh, mesh->points());
+  return mesh;
 }
 
 }  // namespace stanchion::fem

@@ -48,7 +48,7 @@ struct Origins {
 
 class Mesh {
  public:
-  // Each cell lists its vertices in Basix's order, and each vertex is in some cell. Throws Error for a degenerate cell.
+  // Each cell lists its vertices in Basix's order, and none is degenerate. Each vertex is in some cell.
   Mesh(const Cell& cell, int dimension, std::vector<Point> points, Indices cells, Origins origins = {});
 
   const Cell& cell() const { return *cell_; }
@@ -61,7 +61,7 @@ class Mesh {
   }
   const Origins& origins() const { return origins_; }
 
-  // Gives the vertices new positions. version() rises if any differs.
+  // Gives the vertices new positions. version() rises if any differs. Throws Error for a degenerate cell.
   void move(std::span<const Point> points);
   int version() const { return version_; }
 

@@ -27,6 +27,8 @@ int size_of(const ProblemDefinition& definition) {
   return spaces[0]->size();
 }
 
+std::string_view without_severity(std::string_view message) { return message.substr(message.find(": ") + 2); }
+
 SolveError newton_error(Failure failure, const NewtonReport& report, std::string_view what) {
   return {failure,
           fmt::format("Newton's method did not converge: after {} step{}, at a residual of {:.3g}, {}", report.steps,
@@ -179,9 +181,10 @@ NewtonReport Problem::solve_nonlinear(const ProblemInputs& inputs, const Buffer&
     } catch (const Error& error) {
       const auto* failed = dynamic_cast<const SolveError*>(&error);
       const Failure failure = report.steps > 0 ? Failure::kDiverged : failed ? failed->failure : Failure::kNotFinite;
-      throw newton_error(failure, report,
-                         fmt::format("{}the solve with its Jacobian failed ({})",
-                                     report.steps > 0 ? "it may have diverged, as " : "", error.what()));
+      throw newton_error(
+          failure, report,
+          fmt::format("{}the solve with its Jacobian failed ({})", report.steps > 0 ? "it may have diverged, as " : "",
+                      without_severity(error.what())));
     }
     const double small = settings.step_tolerance.value_or(narrow ? 1e-3 : 1e-8) * norm(*device_, u);
     if (!lifts && norm(*device_, step_) <= small) {

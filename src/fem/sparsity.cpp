@@ -121,7 +121,7 @@ sparse::Csr find_sparsity(DeviceMesh& mesh, const Space& test, const Space& tria
   const int in_cell = blocks.size / cells;
 
   constexpr int kMostScratch = 1 << 24;
-  const auto longest = std::min<int64_t>(int64_t{adjacency.most} * reach * in_cell, matrix.columns);
+  const auto longest = std::clamp<int64_t>(int64_t{adjacency.most} * reach * in_cell, 1, matrix.columns);
   const int bits = std::bit_width(static_cast<uint64_t>(2 * longest - 1));
   const int workers = std::clamp(kMostScratch >> (bits + 1), 1, device.gpu() ? matrix.rows : device.most_groups());
   const Buffer scratch = sparse::integers(device, int64_t{workers} << (bits + 1), -1);

@@ -92,10 +92,10 @@ System::System(sparse::Device& device, const Space& space, const sparse::Csr& en
                LinearSettings settings)
     : settings_(std::move(settings)),
       mask_(std::move(mask)),
-      load_(make_vector(device, mask_.size)),
-      solution_(make_vector(device, mask_.size)),
       matrix_(device, entries),
-      solver_(matrix_, options_for(device, space, settings_)) {}
+      solver_(matrix_, options_for(device, space, settings_)),
+      load_(make_vector(device, mask_.size)),
+      solution_(make_vector(device, mask_.size)) {}
 
 void System::update(bool afresh) {
   matrix_.refresh();

@@ -67,10 +67,10 @@ class System {
  private:
   LinearSettings settings_;
   Buffer mask_;
-  Buffer load_;
-  Buffer solution_;
   sparse::Matrix matrix_;
   sparse::Solver solver_;
+  Buffer load_;
+  Buffer solution_;
 };
 
 }  // namespace stanchion::fem

@@ -74,16 +74,24 @@ uint64_t scramble(uint64_t bits) {
   return bits ^ (bits >> 32);
 }
 
-// Each facet leaves its hash at its lowest vertex, and those that two cells leave cancel.
+// Each facet leaves its hash at its lowest vertex, and those that two cells leave cancel. Fixed sizes let the compiler
+// unroll the loops.
+template <size_t kCorners, size_t kFacets, size_t kInFacet>
 std::vector<uint64_t> unpaired_hashes(const Mesh& mesh) {
+  std::array<std::array<int, kInFacet>, kFacets> facets{};
+  for (size_t f = 0; f < kFacets; ++f)
+    std::ranges::copy(mesh.cell().entities[mesh.cell().dimension - 1][f], facets[f].begin());
   std::vector<uint64_t> hashes(mesh.points().size());
-  for (int cell = 0, cells = mesh.cell_count(); cell < cells; ++cell) {
-    const IndexSpan vertices = mesh.vertices_of(cell);
-    std::array<uint64_t, kMostCorners> own;  // NOLINT(*-member-init)
-    for (size_t corner = 0; corner < vertices.size(); ++corner) own[corner] = scramble(vertices[corner] + 1);
-    for (const Corners& facet : mesh.cell().entities[mesh.cell().dimension - 1]) {
+  for (size_t first = 0; first < mesh.cells()->size(); first += kCorners) {
+    const int32_t* vertices = mesh.cells()->data() + first;
+    std::array<uint64_t, kCorners> own{};
+#pragma GCC unroll 8
+    for (size_t corner = 0; corner < kCorners; ++corner) own[corner] = scramble(vertices[corner] + 1);
+#pragma GCC unroll 6
+    for (const auto& facet : facets) {
       uint64_t sum = 0;
       int32_t lowest = kLargest;
+#pragma GCC unroll 4
       for (const int corner : facet) {
         sum += own[corner];
         lowest = std::min(lowest, vertices[corner]);
@@ -92,6 +100,13 @@ std::vector<uint64_t> unpaired_hashes(const Mesh& mesh) {
     }
   }
   return hashes;
+}
+
+std::vector<uint64_t> unpaired_hashes(const Mesh& mesh) {
+  const Cell& cell = mesh.cell();
+  if (cell.dimension == 1) return unpaired_hashes<2, 2, 1>(mesh);
+  if (cell.dimension == 2) return cell.simplex ? unpaired_hashes<3, 3, 2>(mesh) : unpaired_hashes<4, 4, 2>(mesh);
+  return cell.simplex ? unpaired_hashes<4, 4, 3>(mesh) : unpaired_hashes<8, 6, 4>(mesh);
 }
 
 }  // namespace

@@ -13,3 +13,7 @@ def test_python(run_examples):
 def test_gpu(run_examples, tmp_path):
     run_examples("gpu.md")
     assert "stanchion_device = opencl" in (tmp_path / "fit/chain_1.csv").read_text()
+
+
+def test_finite_elements(run_examples):
+    assert "[19.7 49.4 49.4 79. ]" in run_examples("fem.md")

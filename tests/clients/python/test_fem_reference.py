@@ -1,5 +1,7 @@
 """Problems whose answers were computed with DOLFINx 0.11, by sparse LU in float64."""
 
+import os
+
 import numpy as np
 import pytest
 import ufl
@@ -9,6 +11,15 @@ from ufl import div, dot, ds, dx, grad, inner
 from stanchion import fem, mesh
 
 TIGHT = {"ksp_rtol": 1e-12, "snes_rtol": 1e-12}
+
+
+@pytest.fixture(autouse=True)
+def one_case_on_opencl(request, device):
+    """PoCL takes seconds to compile a form, so it gets only the first case of each problem, unless asked."""
+    cases = request.node.get_closest_marker("parametrize")
+    later = cases and request.node.callspec.params[cases.args[0]] != next(iter(cases.args[1]))
+    if device == "opencl" and later and not os.environ.get("STANCHION_TEST_ALL"):
+        pytest.skip("STANCHION_TEST_ALL is not set")
 
 
 def unit(dim, n, device, **options):
@@ -155,8 +166,9 @@ def test_heat_with_one_matrix(degree, device):
 NONLINEAR = {1: (7.677394221e-01, 1.823236819e01), 2: (7.783141743e-01, 1.860159907e01)}
 
 
-@pytest.mark.parametrize(("degree", "search"), [(1, "none"), (1, "bt"), (2, "bt")])
-def test_nonlinear_poisson(degree, search, device):
+@pytest.mark.parametrize("case", [(1, "none"), (1, "bt"), (2, "bt")], ids=str)
+def test_nonlinear_poisson(case, device):
+    degree, search = case
     V = fem.functionspace(unit(2, 16, device), ("Lagrange", degree))
     u, v, x = fem.Function(V), ufl.TestFunction(V), ufl.SpatialCoordinate(V.mesh)
     F = (1 + u**2) * inner(grad(u), grad(v)) * dx - 20 * (1 + x[0]) * v * dx
