@@ -12,6 +12,8 @@ namespace stanchion::fem {
 namespace {
 
 constexpr double kWorkPerDof = 2000;
+// Each point has a new matrix and two tight solves. On a surface, factors then beat multigrid up to about this size.
+constexpr size_t kMostFactored = 100'000;
 
 // The variables' present values, on the host and, for functions and boundary values, on the device.
 class Values {
@@ -214,7 +216,8 @@ class Observations final : public ir::External {
   explicit Observations(ObservedProblem problem) {
     for (const Parameter& parameter : problem.parameters) argument_shapes.push_back(parameter.shape);
     result_shape = problem.result_shape;
-    work = kWorkPerDof * static_cast<double>(problem.variables.at(problem.solution).values.size());
+    const size_t dofs = problem.variables.at(problem.solution).values.size();
+    work = kWorkPerDof * static_cast<double>(dofs);
     if (!problem.definition.linear.null_space.empty())
       throw Limitation({}, "the adjoint of a problem with a null space");
     problem.mesh_version = problem.mesh->version();
@@ -224,6 +227,11 @@ class Observations final : public ir::External {
     definition.afresh = true;
     definition.linear.poll = {};
     definition.newton.monitor = {};
+    if (LinearSettings& linear = definition.linear;
+        linear.method == sparse::Method::kAuto && linear.preconditioner == sparse::Preconditioning::kAuto &&
+        problem.device.name == "cpu" && problem.mesh->cell().dimension < 3 && dofs <= kMostFactored) {
+      linear.method = sparse::Method::kDirect;
+    }
     problem_ = std::make_shared<const ObservedProblem>(std::move(problem));
   }
 

@@ -25,6 +25,28 @@ std::optional<double> known_entry(const Table& table, const Index& point, const 
   return first;
 }
 
+// Swaps the points and the functions, so that a vector of points is one load.
+Table with_adjacent_points(const Table& table, int lanes) {
+  Table swapped{table.variants, table.functions, (table.points + lanes - 1) / lanes * lanes, {}};
+  for (int variant = 0; variant < table.variants; ++variant) {
+    for (int f = 0; f < table.functions; ++f) {
+      for (int p = 0; p < swapped.functions; ++p)
+        swapped.values.push_back(table.at(variant, std::min(p, table.points - 1), f));
+    }
+  }
+  return swapped;
+}
+
+// Lanes cannot take different branches, or have a variable each.
+bool is_straight_code(std::string_view function, size_t arity, Type real) {
+  using codegen::kernel::Op;
+  Kernel trial("trial", false, real);
+  call_library(trial, function, std::vector(arity, trial.scalar(real)));
+  return std::ranges::none_of(trial.instructions, [](const auto& instruction) {
+    return instruction.op == Op::Variable || instruction.op >= Op::If;
+  });
+}
+
 }  // namespace
 
 sparse::Call Program::start_call(DeviceMesh& mesh, sparse::Grid grid, const Inputs& inputs,
@@ -85,6 +107,8 @@ Value CellCode::node(const Nodes& nodes, int side, const Index& local) const {
 }
 
 std::optional<Value> CellCode::entry(const Table& table, int side, const Index& point, const Index& function) {
+  if (point.lanes > 1 && table.points > 1)
+    return entry(with_adjacent_points(table, point.lanes), side, function, {point.value});
   if (const auto known = known_entry(table, point, function)) {
     return *known == 0 ? std::nullopt : std::optional(k_.constant(k_.real, *known));
   }
@@ -162,11 +186,26 @@ void CellCode::prepare(std::span<const int> roots) {
   }
 }
 
-void CellCode::evaluate(std::span<const int> roots, const Value& point) {
+void CellCode::evaluate(std::span<const int> roots, const Index& point) {
   const std::vector<bool> needed = graph_.needed_by(roots);
   for (int id = 0; id < graph_.size(); ++id) {
-    if (needed[id] && graph_.varies(id)) values_[id] = compute(graph_[id], {point});
+    if (needed[id] && graph_.varies(id)) values_[id] = compute(graph_[id], point);
   }
+}
+
+int CellCode::lanes_for(std::span<const int> roots, int points) const {
+  constexpr int kLeast = 4;
+  if (k_.gpu || points < kLeast - 1) return 1;
+  const std::vector<bool> needed = graph_.needed_by(roots);
+  int lanes = kLeast;
+  for (int id = 0; id < graph_.size(); ++id) {
+    const Node& node = graph_[id];
+    if (!needed[id] || !graph_.varies(id) || node.operation != kLibrary) continue;
+    if (!is_straight_code(kLibraryFunctions.at(node.source), node.operands[1] < 0 ? 1 : 2, k_.real)) return 1;
+    // A polynomial is one long chain, and a second vector fills the waits.
+    if (points > kLeast) lanes = 2 * kLeast;
+  }
+  return lanes;
 }
 
 Program CellCode::load(DeviceMesh& mesh) const {

@@ -27,6 +27,7 @@ void stage_inputs(sparse::Device& device, const Inputs& inputs, const Spaces& co
 struct Index {
   Value value = 0;
   int known = -1;
+  int lanes = 1;  // On a CPU, so many consecutive points at once. Those past the end repeat the last.
 
   static Index of(int number) { return {number, number}; }
 };
@@ -59,7 +60,9 @@ class CellCode {
 
   // Writes the part of these nodes that is the same at every point, and then the rest for one point.
   void prepare(std::span<const int> roots);
-  void evaluate(std::span<const int> roots, const Value& point);
+  void evaluate(std::span<const int> roots, const Index& point);
+  // How many points `evaluate` should take at once.
+  int lanes_for(std::span<const int> roots, int points) const;
   const Value& operator[](int node) const { return values_[node]; }
 
   Program load(DeviceMesh& mesh) const;

@@ -18,7 +18,7 @@ Evaluator::Evaluator(DeviceMesh& mesh, std::shared_ptr<const Expression> express
     code.enter(0, cells[item], 0);
     code.prepare(components);
     k.loop(0, expression_->points, [&](const Value& point) {
-      code.evaluate(components, point);
+      code.evaluate(components, {point});
       for (int c = 0; c < size; ++c) out[(item * expression_->points + point) * size + c] = code[components[c]];
     });
   });

@@ -19,6 +19,8 @@ class Writer {
         target_(target),
         plan_(plan_contraction(form, integral)),
         points_(static_cast<int>(integral.weights.size())),
+        lanes_(plan_.chunk == points_ ? code.lanes_for(plan_.factors, points_) : 1),
+        stride_((plan_.chunk + lanes_ - 1) / lanes_ * lanes_),
         weights_{1, points_, 1, integral.weights} {}
 
   void write() {
@@ -61,9 +63,7 @@ class Writer {
     return node(argument, group, local) * field(argument, group).components +
            (field(argument, group).first_dof + component);
   }
-  Value weight(const Value& point) {
-    return code_.entry(weights_, 0, {point}, Index::of(0)).value_or(k_.zero(k_.real));
-  }
+  Value weight(const Index& point) { return code_.entry(weights_, 0, point, Index::of(0)).value_or(k_.zero(k_.real)); }
 
   // Whether any of it is not zero.
   Value gather_x() {
@@ -84,26 +84,34 @@ class Writer {
   void integrate() {
     code_.prepare(plan_.factors);
     for (const int factor : plan_.summed) sums_.emplace(factor, k_.variable(0.0));
-    if (!plan_.stored.empty()) store_ = k_.local_array(k_.real, plan_.chunk * static_cast<int>(plan_.stored.size()));
+    if (!plan_.stored.empty()) store_ = k_.local_array(k_.real, stride_ * static_cast<int>(plan_.stored.size()));
     if (plan_.chunk == points_) return add_chunk(k_.zero(Type::Int), points_);
     k_.loop(0, points_, [&](const Value& first) { add_chunk(first, min(first + plan_.chunk, points_)); }, plan_.chunk);
   }
 
   Place stored(int factor, const Value& point) const {
     const auto slot = std::ranges::lower_bound(plan_.stored, factor) - plan_.stored.begin();
-    return store_[(point - first_) * static_cast<int>(plan_.stored.size()) + static_cast<int>(slot)];
+    return store_[point + (static_cast<int>(slot) * stride_ - first_)];
+  }
+
+  void evaluate_points(const Value& first) {
+    using codegen::kernel::Op;
+    Index point{.value = first, .lanes = lanes_};
+    if (lanes_ > 1) point.value = first + Kernel::apply(Op::Lanes, k_.constant(Type::Int, lanes_), Type::Int);
+    code_.evaluate(plan_.factors, point);
+    const Value w = weight(point);
+    for (const auto& [factor, sum] : sums_) {
+      const Value term = w * code_[factor];
+      sum += lanes_ > 1 ? Kernel::apply(Op::Sum, select(point.value < points_, term, 0), k_.real) : term;
+    }
+    for (const int factor : plan_.stored) stored(factor, point.value) = code_[factor];
   }
 
   void add_chunk(const Value& first, const Value& end) {
     first_ = first;
     end_ = end;
     if (!plan_.summed.empty() || !plan_.stored.empty()) {
-      k_.loop(first, end, [&](const Value& point) {
-        code_.evaluate(plan_.factors, point);
-        const Value w = weight(point);
-        for (const auto& [factor, sum] : sums_) sum += w * code_[factor];
-        for (const int factor : plan_.stored) stored(factor, point) = code_[factor];
-      });
+      k_.loop(first, end, [&](const Value& point) { evaluate_points(point); }, lanes_);
     }
     for (const auto& [row, columns] : plan_.rows) {
       const auto add_row = [&](const Index& i) {
@@ -133,7 +141,7 @@ class Writer {
             sum.add(code_.entry(table_or_one(graph_, test), row.side, {point}, i),
                     graph_.varies(factor) ? Value(stored(factor, point)) : code_[factor]);
           }
-          const Value scale = sum.or_zero(k_) * weight(point);
+          const Value scale = sum.or_zero(k_) * weight({point});
           for (int j = 0; j < count; ++j) {
             const auto value = code_.entry(table_or_one(graph_, trial), column.side, {point}, Index::of(j));
             if (value) totals[j] += scale * *value;
@@ -213,6 +221,8 @@ class Writer {
   Target target_;
   Contraction plan_;
   int points_;
+  int lanes_;   // The points that are evaluated at once.
+  int stride_;  // From one stored factor to the next.
   Table weights_;
   Value out_;
   Value x_;

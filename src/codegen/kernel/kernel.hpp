@@ -34,7 +34,7 @@ enum class Op : uint8_t {
   Shared,  // A GPU group's array, with an element for each thread.
   Group,
   Thread,  // GPU only.
-  Lanes,   // CPU only: 0, 1, ..., kLanes - 1.
+  Lanes,   // CPU only: 0, 1, ..., kLanes - 1, or as many as a constant operand says, which is a power of two.
   Add,     // Ints must not overflow.
   Subtract,
   Multiply,

@@ -214,7 +214,10 @@ class Lowering {
       case Op::Group:
         return kernel_.gpu ? code_.intrinsic("llvm.nvvm.read.ptx.sreg.ctaid.x", {}, {}) : code_.parameter(1);
       case Op::Thread: return code_.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", {}, {});
-      case Op::Lanes: return code_.sequence(kLanes, 1, 32);
+      case Op::Lanes: {
+        const int count = instruction.operands[0];
+        return code_.sequence(count < 0 ? kLanes : static_cast<int>(kernel_.instructions[count].constant), 1, 32);
+      }
       case Op::Barrier: code_.group_barrier(); return nullptr;
       case Op::Load:
       case Op::Store:

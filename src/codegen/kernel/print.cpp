@@ -24,7 +24,7 @@ std::string_view form_of(const Instruction& instruction) {
       return instruction.type == Type::Float ? "{4:a}f" : "{4:a}";
     case Op::Group: return "get_group_id(0)";
     case Op::Thread: return "get_local_id(0)";
-    case Op::Lanes: return "lanes";
+    case Op::Lanes: return "lanes(v{0})";
     case Op::Add: return "v{0} + v{1}";
     case Op::Subtract: return "v{0} - v{1}";
     case Op::Multiply: return "v{0} * v{1}";
