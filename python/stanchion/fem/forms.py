@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 from ufl.algorithms import compute_form_data
+from ufl.algorithms.check_arities import ArityMismatch
 
 from stanchion import _native
 from stanchion._finite_elements import Array, basix, ufl
@@ -72,6 +73,29 @@ def _find_mesh(source: Any) -> Mesh:
     return mesh
 
 
+def _pull_back(source: Any) -> Any:
+    """UFL's integrals over the reference cell, with their estimated degrees."""
+    for integral in source.integrals():
+        if integral.integral_type() not in _MEASURES:
+            raise DataError(f"an integral of the type {integral.integral_type()} is not supported")
+    try:
+        return compute_form_data(
+            source,
+            do_apply_function_pullbacks=True,
+            do_apply_integral_scaling=True,
+            do_apply_geometry_lowering=True,
+            preserve_geometry_types=(ufl.classes.Jacobian,),
+            do_append_everywhere_integrals=False,
+        )
+    except ArityMismatch as error:
+        raise DataError(
+            f"each term of a form must be linear in the same test and trial functions: {error} A nonlinear problem "
+            "has a Function in place of the trial function, and ufl.system splits a linear one."
+        ) from None
+    except ValueError as error:
+        raise DataError(f"UFL refuses the form: {error}") from None
+
+
 class Form:
     """A form that is ready to be assembled, with the values that its functions and constants have at that time."""
 
@@ -91,17 +115,7 @@ class Form:
             raise DataError("test and trial functions need a space from functionspace, or a collapsed subspace")
         groups, coefficients, constants = [], [], []
         if isinstance(source, ufl.Form):
-            for integral in source.integrals():
-                if integral.integral_type() not in _MEASURES:
-                    raise DataError(f"an integral of the type {integral.integral_type()} is not supported")
-            data = compute_form_data(
-                source,
-                do_apply_function_pullbacks=True,
-                do_apply_integral_scaling=True,
-                do_apply_geometry_lowering=True,
-                preserve_geometry_types=(ufl.classes.Jacobian,),
-                do_append_everywhere_integrals=False,
-            )
+            data = _pull_back(source)
             groups, coefficients, constants = data.integral_data, data.reduced_coefficients, source.constants()
         self._groups = groups
         self._across_facets = any(group.integral_type == "interior_facet" for group in groups)

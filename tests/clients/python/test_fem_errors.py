@@ -138,6 +138,8 @@ def test_newton_without_a_solution(V):
 def test_things_that_do_not_fit(V):
     (u, v), f = arguments(V), fem.Function(V)
     other = fem.functionspace(V.mesh, ("Lagrange", 2))
+    with refused("must be linear in the same test and trial functions"):
+        fem.form(u * u * v * dx)
     with refused("for another space"):
         solve(u * v * dx, v * dx, [fixed(other)])
     with refused("the form a must have a test and a trial function"):
