@@ -115,34 +115,52 @@ sparse::Report Problem::solve_transposed(const Buffer& b, const Buffer& x) {
   return report;
 }
 
-// Moves u from start_ along step_, and returns the new residual. While the boundary values are still to be reached,
-// residuals cannot be compared, and any finite one will do.
-double Problem::search_line(const ProblemInputs& inputs, const Buffer& u, const NewtonReport& report, bool& lifts) {
+// Moves u along step_, and returns the new residual; or leaves it, if no length above `shortest` will do. While the
+// boundary values are still to be reached, residuals cannot be compared, and any finite one will do.
+std::optional<double> Problem::search_line(const ProblemInputs& inputs, const Buffer& u, double before,
+                                           std::optional<double> shortest, bool& lifts) {
   constexpr double kLeastGain = 1e-4;
-  constexpr double kShortest = 1e-10;
-  const NewtonSettings& settings = definition_.newton;
   const bool lifted = lifts;
-  for (double length = lifted ? 1 : settings.damping; length > kShortest;) {
+  combine(*device_, start_, 1, u);
+  double length = lifted ? 1 : definition_.newton.damping;
+  do {
     combine(*device_, u, 1, start_);
     combine(*device_, u, -length, step_, 1);
     if (length == 1) constraints_.set(u, inputs.boundary_values);
     lifts = assemble_load(inputs, &u);
     const double residual = norm(*device_, load_);
     const bool finite = std::isfinite(residual);
-    if (finite && (!settings.line_search || lifted || residual <= (1 - kLeastGain * length) * report.residual)) {
-      return residual;
-    }
-    if (!settings.line_search) break;
+    if (finite && (!shortest || lifted || residual <= (1 - kLeastGain * length) * before)) return residual;
     // The least of the parabola through the squared residuals.
-    const double ratio = residual / report.residual;
+    const double ratio = residual / before;
     length *= finite ? std::clamp(length / (ratio * ratio - 1 + 2 * length), 0.1, 0.5) : 0.5;
-  }
+  } while (shortest && length > *shortest);
   combine(*device_, u, 1, start_);
-  throw newton_error(Failure::kDiverged, report,
-                     fmt::format("it diverges, as {}. {}",
-                                 settings.line_search ? "no step in its direction lowers the residual"
-                                                      : "the next step makes the residual NaN or infinite",
-                                 kAdvice));
+  return std::nullopt;
+}
+
+void Problem::take_step(const ProblemInputs& inputs, const Buffer& u, NewtonReport& report, bool& lifts) {
+  const NewtonSettings& settings = definition_.newton;
+  const double share = settings.step_tolerance.value_or(device_->real() == sparse::Type::Float ? 1e-3 : 1e-8);
+  const bool small = !lifts && norm(*device_, step_) <= share * norm(*device_, u);
+  const double before = report.residual;
+  if (small) {
+    // A step is also small beside a large offset. So by default it is the last only if it gains next to nothing.
+    const bool last = settings.step_tolerance.has_value();
+    report.residual = search_line(inputs, u, before, last ? std::nullopt : std::optional(0.05), lifts).value_or(before);
+    if (last || report.residual > 0.9 * before) report.ending = NewtonReport::Ending::kSmallStep;
+    return;
+  }
+  const auto residual =
+      search_line(inputs, u, before, settings.line_search ? std::optional(1e-10) : std::nullopt, lifts);
+  if (!residual) {
+    throw newton_error(Failure::kDiverged, report,
+                       fmt::format("it diverges, as {}. {}",
+                                   settings.line_search ? "no step in its direction lowers the residual"
+                                                        : "the next step makes the residual NaN or infinite",
+                                   kAdvice));
+  }
+  report.residual = *residual;
 }
 
 NewtonReport Problem::solve_nonlinear(const ProblemInputs& inputs, const Buffer& u) {
@@ -186,17 +204,7 @@ NewtonReport Problem::solve_nonlinear(const ProblemInputs& inputs, const Buffer&
           fmt::format("{}the solve with its Jacobian failed ({})", report.steps > 0 ? "it may have diverged, as " : "",
                       without_severity(error.what())));
     }
-    const double small = settings.step_tolerance.value_or(narrow ? 1e-3 : 1e-8) * norm(*device_, u);
-    if (!lifts && norm(*device_, step_) <= small) {
-      // Rounding errors decide whether such a step lowers the residual.
-      combine(*device_, u, -1, step_, 1);
-      assemble_load(inputs, &u);
-      report.residual = norm(*device_, load_);
-      report.ending = NewtonReport::Ending::kSmallStep;
-    } else {
-      combine(*device_, start_, 1, u);
-      report.residual = search_line(inputs, u, report, lifts);
-    }
+    take_step(inputs, u, report, lifts);
   }
 }
 

@@ -67,7 +67,9 @@ class Problem {
  private:
   bool has_matrix_for(const Inputs& inputs);
   bool assemble_load(const ProblemInputs& inputs, const Buffer* u);
-  double search_line(const ProblemInputs& inputs, const Buffer& u, const NewtonReport& report, bool& lifts);
+  std::optional<double> search_line(const ProblemInputs& inputs, const Buffer& u, double before,
+                                    std::optional<double> shortest, bool& lifts);
+  void take_step(const ProblemInputs& inputs, const Buffer& u, NewtonReport& report, bool& lifts);
 
   DeviceMesh* mesh_;
   sparse::Device* device_;

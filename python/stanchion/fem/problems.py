@@ -193,6 +193,9 @@ class EigenProblem:
         self, k: int = 6, *, sigma: float | None = None, tol: float | None = None, maxiter: int = 1000
     ) -> tuple[Array, list[Function]]:
         """The k smallest eigenvalues, or those nearest to sigma, and their functions, which are orthonormal in m."""
+        free = self._space._size - len({dof for bc in self.bcs for dof in bc._dofs.tolist()})
+        if not 1 <= k <= free:
+            raise DataError(f"the number of eigenvalues is {k}, but must be from 1 to the {free} free dofs")
         stiffness, mass = Matrix(self.a), Matrix(self.m)
         for matrix, diagonal in ((stiffness, 1), (mass, 0)):
             matrix._add(matrix._form, self.bcs, self.bcs, diagonal)

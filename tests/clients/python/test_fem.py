@@ -349,6 +349,17 @@ def test_the_line_search_rescues_newton():
     assert np.abs(fem.NonlinearProblem(F, u).solve().x.array).max() < 1e-7
 
 
+def test_newton_is_not_fooled_by_an_offset_and_accepts_its_own_solution():
+    V = fem.functionspace(grid("interval", 4), ("DG", 0))
+    u = fem.Function(V)
+    u.x.array[:] = 1e9
+    problem = fem.NonlinearProblem(((u - 1e9) ** 3 + (u - 1e9) - 11) * ufl.TestFunction(V) * dx, u)
+    for _ in range(2):
+        root = problem.solve().x.array - 1e9
+        np.testing.assert_allclose(root**3 + root, 11, atol=2e-6)
+    assert problem.solver.getIterationNumber() == 1
+
+
 def test_memory_is_given_back():
     def work():
         V = fem.functionspace(grid("triangle", 9), ("Lagrange", 1))
