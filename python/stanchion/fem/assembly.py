@@ -105,13 +105,13 @@ def apply_lifting(
     alpha: float = 1,
 ) -> None:
     """b -= alpha A (g - x0) for each form, where g - x0 is zero away from the dofs of that form's conditions."""
-    for source, own, start in zip(a, bcs, x0 or [None] * len(a), strict=True):
+    for number, (source, own) in enumerate(zip(a, bcs, strict=True)):
         if source is None:
             continue
         form = form_of_rank(source, 2, "the form that is lifted")
         test, trial = form.function_spaces
         gap = create_vector(trial)
-        set_bc(gap, own, start, -alpha)
+        set_bc(gap, own, x0[number] if x0 else None, -alpha)
         with changing(b, form.mesh, test._size) as target:
             form._assembler.add_product(form._inputs.values(), gap._current(), target)
 

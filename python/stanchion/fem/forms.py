@@ -38,10 +38,10 @@ def _quadrature(cell: basix.CellType, metadata: Mapping[str, Any]) -> tuple[Arra
     degree = metadata.get("quadrature_degree", -1)
     degree = int(degree if degree >= 0 else np.max(metadata["estimated_polynomial_degree"]))
     try:
-        points, weights = basix.make_quadrature(cell, degree, basix.quadrature.string_to_type(rule))
+        found = basix.make_quadrature(cell, degree, basix.quadrature.string_to_type(rule))
     except (KeyError, ValueError, RuntimeError):
         raise DataError(f"the quadrature rule {rule} of degree {degree} is not supported on a {cell.name}") from None
-    return np.asarray(points), np.asarray(weights)
+    return np.asarray(found[0]), np.asarray(found[1])
 
 
 def _start_integral(inputs: Inputs, measure: str, metadata: Mapping[str, Any]) -> tuple[Translator, Array]:
@@ -104,7 +104,7 @@ class Form:
             raise DataError(
                 f"a {type(source).__name__} is not supported as a form, which is an integrand times a measure"
             )
-        self.ufl_form = source
+        self.ufl_form: Any = source
         self.mesh = _find_mesh(source)
         self.dtype = self.mesh.dtype
         self.function_spaces: list[FunctionSpace] = [argument.ufl_function_space() for argument in source.arguments()]
