@@ -266,7 +266,7 @@ def _cell_type(cell: Any, allowed: Sequence[str] = ()) -> CellType:
     if allowed and name not in allowed:
         raise DataError(f"the cell {name} is not supported here: use {' or '.join(allowed)}")
     _native.facet_symmetries(name)  # Refuses other cells.
-    return CellType[name]
+    return CellType.__members__[name]
 
 
 def create_mesh(

@@ -188,7 +188,8 @@ class FunctionSpace(ufl.FunctionSpace):
 def functionspace(mesh: Mesh, element: Any) -> FunctionSpace:
     """`element` is one of basix.ufl's, or (family, degree) or (family, degree, shape)."""
     if isinstance(element, tuple):
-        family, degree, shape, symmetry = (*element, None, None)[:4]
+        family, degree, *more = element
+        shape, symmetry = (*more, None, None)[:2]
         try:
             element = basix.ufl.element(family, mesh.basix_cell(), degree, shape=shape, symmetry=symmetry)
         except (ValueError, RuntimeError) as error:
