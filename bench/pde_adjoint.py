@@ -100,7 +100,7 @@ def main() -> None:
     options = parser.parse_args()
     clock = time.process_time if options.device == "cpu" else time.perf_counter
     rivals = {"Stan on Stanchion": from_stan(options.cells, options.degree, options.device)}
-    for solver in ("lu/petsc/", "cholesky/petsc/amd", "cholesky/cholmod/", "cholesky/mumps/"):
+    for solver in ("lu/petsc/", "cholesky/petsc/amd", "cholesky/petsc/nd", "cholesky/cholmod/", "cholesky/mumps/"):
         for flags in ("-O2", "-O3 -march=native"):
             rivals[f"DOLFINx, {solver}, {flags}"] = by_hand(options.cells, options.degree, solver, flags.split())
     times: dict[str, list[float]] = {name: [] for name in rivals}

@@ -43,7 +43,7 @@ def smooth_basis(points: Any, count: int = 7) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cells", type=int, default=24, help="along each side")
-    parser.add_argument("--draws", type=int, default=500)
+    parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--output", type=Path, default=Path("aquifer"))
     options = parser.parse_args()
 

@@ -17,3 +17,12 @@ def test_gpu(run_examples, tmp_path):
 
 def test_finite_elements(run_examples):
     assert "[19.7 49.4 49.4 79. ]" in run_examples("fem.md")
+
+
+def test_pdes(run_examples):
+    assert "[0.2 0.5]" in run_examples("pde.md")
+
+
+def test_mesh_files(run_examples, tmp_path):
+    run_examples("mesh-files.md")
+    assert (tmp_path / "results/disk_000002.vtu").exists()

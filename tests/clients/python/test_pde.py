@@ -173,6 +173,7 @@ generated quantities { real ratio = heads(theta + [log(2), 0, 0]')[1] / h[1]; }
 """
 
 
+@pytest.mark.filterwarnings("ignore::stanchion.StanchionWarning")
 def test_every_method_finds_the_posterior():
     problem, theta, _ = tilted_conductivity(4)
     model = stanchion.Model(code=FIT, functions={"heads": pde.observe(problem, theta, points=WELLS)})
@@ -260,6 +261,14 @@ def test_mistakes_in_binding():
     problem.solve()
     with pytest.raises(stanchion.Error, match="the mesh has moved"):
         stanchion.Model(code=MISFIT, functions={"misfit": misfit}).log_density(np.zeros(3))
+
+
+def test_the_example_recovers_its_field(tmp_path):
+    script = Path(__file__).parents[3] / "examples/aquifer/aquifer.py"
+    command = [sys.executable, script, "--cells=10", "--draws=100", "--output", tmp_path]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert float(printed.splitlines()[0].split()[-1]) > 0.85  # The correlation with the truth.
+    assert (tmp_path / "posterior.png").exists()
 
 
 MEMORY = """
