@@ -80,9 +80,10 @@ class Reader {
   void read_format() {
     in_.find_line();
     const double version = in_.real("the version of the format");
-    if (version != 4.1 && !(version >= 2 && version < 3))
+    if (version != 4.1 && version != 4.2 && !(version >= 2 && version < 3))
       in_.fail(fmt::format("this is format {}; save the mesh as version 4.1 or 2.2 (gmsh -format msh41)", version));
     version_ = static_cast<int>(version);
+    lists_embedded_ = version == 4.2;
     const bool binary = in_.integer("the file type", 0, 1) == 1;
     const int bytes = in_.integer("the data size", 4, 8);
     if (binary && bytes != 8 && (version_ == 2 || bytes != 4)) in_.fail("the data size must be 8");
@@ -150,6 +151,10 @@ class Reader {
     // A cut between partitions inherits the tags of what it runs through.
     if (parent_dimension == dimension) groups_of_[{dimension, tag}] = groups;
     if (dimension > 0) read_tags("the number of bounding entities", "a bounding entity");
+    if (dimension > 0 && lists_embedded_) {
+      for (int64_t left = 2 * in_.size("the number of embedded entities", kMostInt); left > 0; --left)
+        in_.integer("an embedded entity");
+    }
     in_.end_record();
   }
 
@@ -325,6 +330,7 @@ class Reader {
 
   GmshInput in_;
   int version_ = 0;
+  bool lists_embedded_ = false;
   std::vector<PhysicalGroup> groups_;
   std::map<std::pair<int, int>, std::vector<int>> groups_of_;  // By an entity's dimension and tag.
   std::unordered_map<int64_t, int32_t> nodes_;                 // From tags to positions.

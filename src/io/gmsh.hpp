@@ -1,4 +1,4 @@
-// Gmsh's mesh files: formats 2.2 and 4.1, as text or binary.
+// Gmsh's mesh files: formats 2.2, 4.1 and 4.2, as text or binary.
 #pragma once
 
 #include <filesystem>

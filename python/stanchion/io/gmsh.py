@@ -75,7 +75,7 @@ def read_from_msh(
     partitioner: Any = None,
     **options: Any,
 ) -> MeshData:
-    """Reads format 2.2 or 4.1, without Gmsh. The options are create_mesh's: `dtype`, `device` and `threads`."""
+    """Reads format 2.2, 4.1 or 4.2, without Gmsh. The options are create_mesh's: `dtype`, `device` and `threads`."""
     return _read(filename, os.fspath(filename), comm, gdim, **options)
 
 

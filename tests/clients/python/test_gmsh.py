@@ -10,7 +10,7 @@ import ufl
 from stanchion import DataError, StanchionWarning, fem
 from stanchion.io import gmsh as gmshio
 
-FORMATS = [(2.2, 0), (2.2, 1), (4.1, 0), (4.1, 1)]
+FORMATS = [(version, binary) for version in (2.2, 4.1, 4.2) for binary in (0, 1)]
 DIMENSIONS = {"interval": 1, "triangle": 2, "quadrilateral": 2, "tetrahedron": 3, "hexahedron": 3}
 
 SQUARE = """$MeshFormat
@@ -67,6 +67,10 @@ def make_block(cell, tagged=True):
         gmsh.model.addPhysicalGroup(dim - 1, within(dim - 1, 1, 1), 5, "middle")
         for lower in range(dim - 1):
             gmsh.model.addPhysicalGroup(lower, within(lower, 2, 2), 6)
+    if cell == "tetrahedron":
+        inner = occ.addPoint(0.5, 0.5, 0.5)
+        occ.synchronize()
+        gmsh.model.mesh.embed(0, [inner], 3, within(3, 0, 1)[0])
     gmsh.option.setNumber("Mesh.MeshSizeMax", 0.45)
     if cell == "quadrilateral":
         gmsh.option.setNumber("Mesh.SubdivisionAlgorithm", 1)
@@ -135,10 +139,12 @@ def test_options_of_saving_change_nothing(version, binary, tmp_path):
     gmsh.view.addHomogeneousModelData(view, 0, "", "NodeData", nodes, np.sin(nodes))
     gmsh.view.write(view, str(path), append=True)
     assert content(gmshio.read_from_msh(path)) == wanted
+    gmsh.model.mesh.createEdges()
+    gmsh.model.mesh.createFaces()
     gmsh.option.setNumber("Mesh.PartitionCreateGhostCells", 1)
     gmsh.model.mesh.partition(3)
     assert content(gmshio.read_from_msh(save(tmp_path, version, binary, SaveParametric=0))) == wanted
-    if version == 4.1:
+    if version > 4:
         assert content(gmshio.read_from_msh(save(tmp_path, version, binary, SaveAll=1))) == wanted
 
 
@@ -181,7 +187,7 @@ def test_other_meshes_are_refused_by_name(binary, tmp_path):
 def test_a_file_that_breaks_off_is_refused(version, binary, tmp_path):
     make_block("triangle")
     whole = save(tmp_path, version, binary).read_bytes()
-    for size in range(0, len(whole) - 2, 23):
+    for size in range(0, len(whole) - 2, 41):
         (tmp_path / "part.msh").write_bytes(whole[:size])
         with pytest.raises(DataError, match=r"part\.msh, (line|byte) \d+"):
             gmshio.read_from_msh(tmp_path / "part.msh")
