@@ -1,6 +1,6 @@
 """Times three large finite-element problems from the creation of the mesh to the solution, beside DOLFINx.
 
-    PYTHONPATH=build/release/python build/venv/bin/python bench/finite_elements.py --dolfinx build/dolfinx/bin/python
+    PYTHONPATH=build/release/python build/venv/bin/python bench/finite_elements.py --dolfinx build/dolfinx
 
 Each run is a process of its own, with one thread. On the CPU the time is processor time, and otherwise wall time.
 """
@@ -117,7 +117,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1, help="of the cells along an edge")
-    parser.add_argument("--dolfinx", metavar="PYTHON", help="a Python that has DOLFINx")
+    parser.add_argument("--dolfinx", metavar="PREFIX", type=Path, help="what `make dolfinx` installs")
     parser.add_argument("--mesh", type=Path, default=Path("build/unstructured.npz"), help="made by Gmsh if missing")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
@@ -132,7 +132,7 @@ def main() -> None:
     own = [sys.executable, __file__, f"--device={options.device}"]
     runs = {"Stanchion, empty cache": own, "Stanchion": own}
     if options.dolfinx:
-        runs["DOLFINx"] = [options.dolfinx, __file__, "--peer"]
+        runs["DOLFINx"] = ["micromamba", "run", f"--prefix={options.dolfinx.resolve()}", "python", __file__, "--peer"]
     print("| Case | Program | Unknowns | Seconds | Peak MiB | Iterations | Work of the load |\n" + "|---" * 7 + "|")
     for case in options.cases:
         with tempfile.TemporaryDirectory() as cache:

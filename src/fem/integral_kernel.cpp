@@ -178,7 +178,10 @@ class Writer {
     k_.repeat([&] { return left > 1; },
               [&] {
                 const Value half = left >> 1;
-                for (const auto& [wanted, first] : searches) first += (indices_[first + half] <= wanted) * half;
+                for (const auto& [wanted, first] : searches) {
+                  const Value middle = first + half;
+                  first = select(indices_[middle] <= wanted, middle, first);
+                }
                 left -= half;
               });
     for (const auto& [wanted, first] : searches) positions.blocks.push_back(first);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "fem/points.hpp"
@@ -74,13 +75,6 @@ uint64_t morton_key(const Point& point, const Box& box) {
   return key;
 }
 
-Indices sorted_by_key(std::vector<std::pair<uint64_t, int32_t>> keyed) {
-  std::ranges::sort(keyed);
-  Indices order(keyed.size());
-  std::ranges::transform(keyed, order.begin(), [](const auto& pair) { return pair.second; });
-  return order;
-}
-
 }  // namespace
 
 Mesh::Mesh(const Cell& cell, int dimension, std::vector<Point> points, Indices cells, Origins origins)
@@ -131,23 +125,29 @@ std::shared_ptr<Mesh> make_mesh(const Cell& cell, int dimension, std::span<const
   for (int vertex = 0; vertex < std::ssize(given); ++vertex) {
     if (numbers[vertex] == 0) keyed.emplace_back(morton_key(given[vertex], box), vertex);
   }
-  origins.vertices = sorted_by_key(std::move(keyed));
+  std::ranges::sort(keyed);
+  origins.vertices.assign_range(keyed | std::views::values);
   std::vector<Point> points;
   for (const int vertex : origins.vertices) {
     numbers[vertex] = static_cast<int>(points.size());
     points.push_back(given[vertex]);
   }
 
-  keyed.assign(cells.size() / corners, {given.size(), 0});
-  for (size_t at = 0; at < cells.size(); ++at) {
-    auto& entry = keyed[at / corners];
-    entry = {std::min<uint64_t>(entry.first, numbers[cells[at]]), static_cast<int32_t>(at / corners)};
+  // The cells follow their lowest vertices.
+  Indices lowest(cells.size() / corners);
+  Indices places(points.size() + 1);
+  for (size_t origin = 0; origin < lowest.size(); ++origin) {
+    const auto number = [&](int vertex) { return numbers[vertex]; };
+    lowest[origin] = std::ranges::min(cells.subspan(origin * corners, corners) | std::views::transform(number));
+    ++places[lowest[origin] + 1];
   }
-  origins.cells = sorted_by_key(std::move(keyed));
-  Indices renumbered;
-  renumbered.reserve(cells.size());
-  for (const int origin : origins.cells) {
-    for (const int vertex : cells.subspan(origin * corners, corners)) renumbered.push_back(numbers[vertex]);
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  origins.cells.resize(lowest.size());
+  Indices renumbered(cells.size());
+  for (size_t origin = 0; origin < lowest.size(); ++origin) {
+    const size_t place = places[lowest[origin]]++;
+    origins.cells[place] = static_cast<int32_t>(origin);
+    for (size_t k = 0; k < corners; ++k) renumbered[place * corners + k] = numbers[cells[origin * corners + k]];
   }
   auto mesh = std::make_shared<Mesh>(cell, dimension, std::move(points), std::move(renumbered), std::move(origins));
   check_cells(*mesh, mesh->points());

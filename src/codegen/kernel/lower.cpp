@@ -160,6 +160,17 @@ class Lowering {
     }
   }
 
+  // LLVM would turn a select of integers in a loop into a branch, which a binary search mispredicts half the time.
+  llvm::Value without_branch(llvm::Value select) const {
+    constexpr std::string_view kKind = "unpredictable";
+    LLVMContextRef context = unit_.context();
+    if (LLVMIsAInstruction(select)) {
+      LLVMSetMetadata(select, LLVMGetMDKindIDInContext(context, kKind.data(), kKind.size()),
+                      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
+    }
+    return select;
+  }
+
   llvm::Value compute(const Instruction& instruction) {
     std::vector<llvm::Value> in;
     int width = 1;
@@ -170,7 +181,7 @@ class Lowering {
     const llvm::Type result = llvm::with_width(type(instruction.type), width);
     const bool real = is_real(kernel_.instructions[instruction.operands[0]].type);
     switch (instruction.op) {
-      case Op::Select: return LLVMBuildSelect(builder_, in[0], in[1], in[2], "");
+      case Op::Select: return without_branch(LLVMBuildSelect(builder_, in[0], in[1], in[2], ""));
       case Op::Convert: return LLVMBuildCast(builder_, LLVMGetCastOpcode(in[0], true, result, true), in[0], result, "");
       case Op::Bits: return LLVMBuildBitCast(builder_, in[0], result, "");
       case Op::Round: return code_.intrinsic("llvm.rint", {result}, in);

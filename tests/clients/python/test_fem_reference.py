@@ -52,8 +52,8 @@ def sides(domain, *markers):
     return ds(domain, subdomain_data=mesh.meshtags(domain, dim, np.concatenate(facets), values))
 
 
-def solve(a, L, bcs):
-    return fem.LinearProblem(a, L, bcs=bcs, petsc_options=TIGHT).solve()
+def solve(a, L, bcs, **options):
+    return fem.LinearProblem(a, L, bcs=bcs, petsc_options=TIGHT | options).solve()
 
 
 def check(got, wanted):
@@ -139,7 +139,8 @@ def test_cantilever(degree, device):
     def work(u, v):
         return inner(2 * ufl.sym(grad(u)) + 1.25 * div(u) * ufl.Identity(3), ufl.sym(grad(v))) * dx
 
-    uh = solve(work(u, v), dot(fem.Constant(domain, (0, 0, -0.016)), v) * dx, [fixed(V, plane(0, 0))])
+    L = dot(fem.Constant(domain, (0, 0, -0.016)), v) * dx
+    uh = solve(work(u, v), L, [fixed(V, plane(0, 0))], pc_type="lu" if degree == 1 else "gamg")
     tip = sides(domain, plane(0, 1))(1)
     check([0.5 * work(uh, uh), uh[2] / 0.04 * tip, uh[1] / 0.04 * tip], CANTILEVER[degree])
 
