@@ -169,7 +169,7 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("parameters", parameters)
       .def("call", call);
 
-  nb::class_<External>(module, "External");
+  const nb::class_<External> opaque(module, "External");
 
   nb::class_<Program>(module, "Program")
       .def_prop_ro("data", declarations<stan::BlockKind::Data>)

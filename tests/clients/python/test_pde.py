@@ -150,6 +150,25 @@ def test_parameters_on_interior_facets():
     check(fem.LinearProblem(a + u * v * ds, 100 * ufl.sin(20 * k) * v * dx), [k, penalty])
 
 
+@pytest.mark.parametrize("size", [1e-6, 1e3])
+def test_multigrid_serves_an_adjoint_that_is_not_symmetric_in_any_units(size):
+    domain = mesh.create_box(None, [[0, 0, 0], [size] * 3], [7] * 3)
+    space = fem.functionspace(domain, ("Lagrange", 1))
+    u, v, wind = ufl.TrialFunction(space), ufl.TestFunction(space), fem.Constant(domain, [3.0, -1.0, 2.0])
+    a = (dot(grad(u), grad(v)) + dot(wind, grad(u)) * v / size) * dx
+    options = {"ksp_type": "gmres", "pc_type": "gamg", "ksp_rtol": 1e-13}
+    problem = fem.LinearProblem(a, 100 * v / size**2 * dx, bcs=[on_boundary(space, 0.0)], petsc_options=options)
+    check(problem, [wind], size * np.array([[0.2, 0.3, 0.7], [0.8, 0.5, 0.4]]))
+
+
+def test_a_missing_boundary_condition_is_named():
+    problem, theta, _ = tilted_conductivity(4)
+    free = fem.LinearProblem(problem.a, problem.L)
+    model = misfit_model(free, theta, free.u * dx)
+    with pytest.raises(stanchion.Error, match="misfit: the solve failed: .* boundary condition may be missing"):
+        model.sample(seed=1, progress=False)
+
+
 def test_other_inputs_keep_their_values():
     domain = mesh.create_unit_interval(None, 8)
     u = field(domain, ("P", 1), lambda x: x[0])
