@@ -66,6 +66,15 @@ class Problem {
   }
 };
 
+void refuse_to_overwrite_input(const SparseOptions& options) {
+  for (const std::string& input :
+       {options.matrix, options.second, options.coordinates, options.near_null_space, options.null_space}) {
+    if (std::error_code ignored; std::filesystem::equivalent(input, options.output, ignored)) {
+      throw Error(fmt::format("the output would replace the input {}: give it another name", input));
+    }
+  }
+}
+
 void write_vectors(const std::string& path, const Vectors& vectors) {
   const std::string text = io::format_matrix_market(vectors);
   if (path.empty()) return fmt::print("{}", text);
@@ -77,6 +86,7 @@ void write_vectors(const std::string& path, const Vectors& vectors) {
 }  // namespace
 
 void solve(const SparseOptions& options) {
+  refuse_to_overwrite_input(options);
   Problem problem(options);
   sparse::Device& device = problem.device;
   std::vector<Buffer> right_sides = problem.read_vectors(options.second);
@@ -98,6 +108,7 @@ void solve(const SparseOptions& options) {
 }
 
 void eigs(const SparseOptions& options) {
+  refuse_to_overwrite_input(options);
   Problem problem(options);
   std::optional<sparse::Matrix> mass;
   if (!options.second.empty()) mass.emplace(problem.device, view(io::read_matrix_market(options.second)));

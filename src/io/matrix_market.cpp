@@ -26,7 +26,7 @@ class Reader {
     read_banner();
     if (!find_line()) fail("the file ends before the size of the matrix");
     rows_ = static_cast<int>(integer("the number of rows", 0, kMost));
-    columns_ = static_cast<int>(integer("the number of columns", 0, kMost));
+    columns_ = vector_ ? 1 : static_cast<int>(integer("the number of columns", 0, kMost));
     if (mirror_ != 0 && rows_ != columns_) fail("a matrix with a symmetry must be square");
     const int64_t triangle = int64_t{rows_} * (rows_ + mirror_) / 2;
     promised_ = !array_        ? integer("the number of entries", 0, kMost)
@@ -89,8 +89,9 @@ class Reader {
 
   void read_banner() {
     if (input_.ahead(2).starts_with("\x1F\x8B")) fail("the file is compressed: unpack it with gunzip first");
+    while (word().empty() && !input_.at_end()) end_line();
     keyword({"%%matrixmarket", "%matrixmarket"}, "a Matrix Market file, which starts with %%MatrixMarket");
-    keyword({"matrix"}, "'matrix'");
+    vector_ = keyword({"matrix", "vector"}, "'matrix' or 'vector'") == 1;
     array_ = keyword({"coordinate", "array"}, "'coordinate' or 'array'") == 1;
     pattern_ =
         keyword({"pattern", "real", "double", "integer", "unsigned-integer"}, "'real', 'integer' or 'pattern'") == 0;
@@ -152,7 +153,7 @@ class Reader {
     while (read_ < promised_) {
       find_entry();
       const int row = static_cast<int>(integer("a row", 1, rows_)) - 1;
-      const int column = static_cast<int>(integer("a column", 1, columns_)) - 1;
+      const int column = vector_ ? 0 : static_cast<int>(integer("a column", 1, columns_)) - 1;
       const double value = pattern_ ? 1 : real();
       below = below || row > column;
       above = above || row < column;
@@ -181,6 +182,7 @@ class Reader {
   }
 
   TextInput input_;
+  bool vector_ = false;
   bool array_ = false;
   bool pattern_ = false;
   int mirror_ = 0;  // The factor from one triangle to the other.

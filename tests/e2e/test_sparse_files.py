@@ -45,6 +45,13 @@ def test_each_variety_is_read(stanchion, text, matrix):
     np.testing.assert_allclose(inverse @ matrix, np.eye(len(matrix)), atol=1e-14)
 
 
+@pytest.mark.parametrize("text", ["array real general\n3\n4\n0\n3\n", "coordinate real general\n3 2\n3 3\n1 4\n"])
+def test_a_vector_is_read_after_blank_lines(stanchion, text):
+    vector = stanchion.write("b.mtx", "\n \r\n%%MatrixMarket vector " + text)
+    x = solution(stanchion.run("solve", save(stanchion, "a.mtx", GENERAL), vector))
+    np.testing.assert_allclose(x[:, 0], [1, 0, 0], atol=1e-14)
+
+
 @pytest.mark.parametrize(
     "text, line, words",
     [
@@ -103,6 +110,7 @@ def test_failures_leave_no_solution(stanchion):
     assert "inconsistent" in stanchion.fail("solve", singular, "--null-space", ones, "--output", "x.mtx")
     assert "square" in stanchion.fail("solve", ones)
     assert "3 rows" in stanchion.fail("solve", save(stanchion, "small.mtx", GENERAL), ones)
+    assert "replace the input" in stanchion.fail("solve", "small.mtx", "--output", "./small.mtx")
     assert "not symmetric" in stanchion.fail("eigs", "small.mtx", "--count", 1)
     stanchion.run("solve", singular, "--method", "lu", status=2)
     assert not (stanchion.folder / "x.mtx").exists()
