@@ -130,11 +130,10 @@ class DriverBackend : public Backend {
 // Waits for each kernel, and at the end prints where the time went. A CPU's is processor time.
 class TimedBackend : public Backend {
  public:
-  explicit TimedBackend(std::unique_ptr<Backend> inner)
-      : Backend(*inner), inner_(std::move(inner)), probe_(inner_->allocate(1)) {}
+  explicit TimedBackend(std::unique_ptr<Backend> inner) : Backend(*inner), inner_(std::move(inner)) {}
 
   ~TimedBackend() override {
-    inner_->release(probe_);
+    if (probe_) inner_->release(probe_);
     for (const auto& [kernel, time] : times_) {
       fmt::print(stderr, "{:10.3f} ms in {:6} launches of {}\n", 1e3 * time.first, time.second, kernel);
     }
@@ -165,6 +164,7 @@ class TimedBackend : public Backend {
   }
 
   void run(const Launch& launch) override {
+    if (!probe_) probe_ = inner_->allocate(1);
     const double start = now();
     inner_->run(launch);
     char byte = 0;
@@ -181,7 +181,7 @@ class TimedBackend : public Backend {
   }
 
   std::unique_ptr<Backend> inner_;
-  void* probe_;
+  void* probe_ = nullptr;
   int allocations_ = 0;
   int transfers_ = 0;
   std::map<void*, std::string> names_;
