@@ -27,6 +27,6 @@ if(SKBUILD)
   # NVIDIA's wheels put cuBLAS and cuSOLVER here, beside the package. Each finds the other libraries that it needs.
   set_property(TARGET stanchion_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../nvidia/cublas/lib
                $ORIGIN/../../nvidia/cusolver/lib)
-  install(TARGETS _native LIBRARY DESTINATION . COMPONENT runtime)
-  install(FILES ${package}/_native.pyi DESTINATION . COMPONENT runtime)
+  install(TARGETS _native LIBRARY DESTINATION . COMPONENT python)
+  install(FILES ${package}/_native.pyi DESTINATION . COMPONENT python)
 endif()

@@ -62,9 +62,12 @@ build_tarball() {
   rm -rf "${work:?}/$name"
   cmake --install "$build" --strip --prefix "$work/$name" --component runtime
   cmake --install "$build" --prefix "$work/$name" --component development
+  # The wheel's library also searches NVIDIA's wheels. From a tarball, those paths would lead out of the tree.
+  "$prefix/bin/patchelf" --set-rpath \$ORIGIN "$work/$name/lib/libstanchion.so"
   tar --create --gzip --owner=0 --group=0 --file "$dist/$name.tar.gz" --directory "$work" "$name"
 }
 
+rm -rf "$dist"
 mkdir -p "$work" "$dist"
 cmp --silent {scripts/portable,"$prefix"}/environment.yml || install_toolchain
 link_openblas
