@@ -16,7 +16,11 @@ mv stanchion-* "déjà moved"
 mkdir tools
 ln -s /usr/bin/{ld,make} tools/
 
-# LD_LIBRARY_PATH puts Debian's libstdc++ and libgcc_s before those of a newer compiler.
+# Debian's own C++ runtime, by its files: a newer compiler may have taken over the usual names.
+mkdir runtime
+ln -s "$(dpkg --listfiles libstdc++6 | grep '/libstdc++\.so\.6\.[0-9.]*$')" runtime/libstdc++.so.6
+ln -s "$(dpkg --listfiles libgcc-s1 | grep '/libgcc_s\.so\.1$')" runtime/
+
 env --ignore-environment HOME="$home" LANG=C.UTF-8 PATH="$home/venv/bin:$home/tools" \
-  LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu TARBALL="$home/déjà moved" PATH_WITH_COMPILERS="$PATH" \
+  LD_LIBRARY_PATH="$home/runtime" TARBALL="$home/déjà moved" PATH_WITH_COMPILERS="$PATH" \
   pytest --noconftest -p no:cacheprovider --basetemp "$home/tests" "$root/tests/portable" "$@"

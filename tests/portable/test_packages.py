@@ -64,8 +64,8 @@ def run(*command, **options):
     return done.stdout
 
 
-def build(*command):
-    return run(*command, env={**os.environ, "PATH": os.environ["PATH_WITH_COMPILERS"]})
+def with_compilers(*command):
+    return run(*command, env={"PATH": os.environ["PATH_WITH_COMPILERS"]})
 
 
 def reported_chance(summary):
@@ -109,7 +109,9 @@ def test_the_wheel_fits_on_pypi():
 def test_the_files_need_only_glibc_and_each_other(tree, bound):
     allowed = {"ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstanchion"}
     for file in [tree / "bin/stanchion", *tree.rglob("*.so")]:
-        entries = [line.split(maxsplit=1) for line in build("objdump", "-p", file).splitlines() if line.strip()]
+        entries = [
+            line.split(maxsplit=1) for line in with_compilers("objdump", "-p", file).splitlines() if line.strip()
+        ]
         assert {entry[1].split(".")[0] for entry in entries if entry[0] == "NEEDED"} <= allowed, file
         searched = [path for entry in entries if entry[0] in ("RPATH", "RUNPATH") for path in entry[1].split(":")]
         for path in searched:
@@ -121,8 +123,8 @@ def test_python_samples(device):
     fit = stanchion.Model(code=COIN, data=TOSSES).sample(seed=1, device=device)
     assert fit.device.startswith(device)
     assert fit["chance"].mean() == CHANCE
-    runtimes = {file.parent for file in loaded_files() if file.name.startswith(("libstdc++.", "libgcc_s."))}
-    assert runtimes == {Path(os.environ["LD_LIBRARY_PATH"])}
+    runtimes = {file for file in loaded_files() if file.name.startswith(("libstdc++.", "libgcc_s."))}
+    assert runtimes == {link.resolve() for link in Path(os.environ["LD_LIBRARY_PATH"]).iterdir()}
 
 
 @pytest.mark.parametrize("device", ["cpu", "opencl"])
@@ -244,14 +246,20 @@ def test_bridgestan(command, folder, monkeypatch):
         bridgestan.StanModel(folder / "coin_model.so", {"tosses": 1, "heads": -1}, warn=False)
 
 
-# The second is Debian's own, which is older than the compiler of the library.
-@pytest.mark.parametrize("compiler", ["g++", "/usr/bin/g++"])
-def test_cpp_programs(compiler, folder):
+# Each program runs on the libstdc++ of its compiler. The second is Debian's own, and older than the library's.
+@pytest.mark.parametrize(
+    ("compiler", "start"), [("g++", with_compilers), ("/usr/bin/g++", run)], ids=["default", "debian"]
+)
+def test_cpp_programs(compiler, start, folder):
     example = TARBALL / "share/stanchion/examples/cpp"
-    build("cmake", "-S", example, "-B", ".", f"-DCMAKE_PREFIX_PATH={TARBALL}", f"-DCMAKE_CXX_COMPILER={compiler}")
-    build("cmake", "--build", ".")
-    assert reported_chance(run(folder / "coin")) == CHANCE
+    with_compilers(
+        "cmake", "-S", example, "-B", ".", f"-DCMAKE_PREFIX_PATH={TARBALL}", f"-DCMAKE_CXX_COMPILER={compiler}"
+    )
+    with_compilers("cmake", "--build", ".")
+    assert reported_chance(start(folder / "coin")) == CHANCE
     Path("client.cpp").write_text(CPP_CLIENT)
     library = TARBALL / "lib/libstanchion.so"
-    build(compiler, "-I", TARBALL / "include", "client.cpp", library, f"-Wl,-rpath,{library.parent}", "-o", "client")
-    assert "normal" in run(folder / "client")
+    with_compilers(
+        compiler, "-I", TARBALL / "include", "client.cpp", library, f"-Wl,-rpath,{library.parent}", "-o", "client"
+    )
+    assert "normal" in start(folder / "client")
