@@ -129,7 +129,7 @@ class Function(ufl.Coefficient):
         return tuple(self.sub(i) for i in range(self.function_space.num_sub_spaces))
 
     def collapse(self) -> "Function":
-        space, dofs = self.function_space.collapse()
+        space, (dofs,) = self.function_space.collapse()
         result = Function(space, name=self.name)
         result.x.array[:] = self.x.array[dofs]
         return result

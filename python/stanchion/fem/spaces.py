@@ -125,9 +125,9 @@ class FunctionSpace(ufl.FunctionSpace):
     def clone(self) -> "FunctionSpace":
         return FunctionSpace(self.mesh, self.ufl_element())
 
-    def collapse(self) -> tuple["FunctionSpace", Indices]:
-        """A space of its own, and for each of its dofs the one in the whole space."""
-        return self.clone(), self._dofs([self._all_nodes(part) for part in self._parts])
+    def collapse(self) -> tuple["FunctionSpace", list[Indices]]:
+        """A space of its own, and for each of its dofs the one in the whole space. The list has one array."""
+        return self.clone(), [self._dofs([self._all_nodes(part) for part in self._parts])]
 
     def contains(self, V: "FunctionSpace") -> bool:
         spare = self.value_size - V.value_size
