@@ -13,16 +13,22 @@ namespace {
 
 constexpr int32_t kLargest = std::numeric_limits<int32_t>::max();
 
-// The three lowest vertices of an entity below a cell tell it from any other.
-using Key = std::array<int32_t, 3>;
+int32_t lowest_vertex(const int32_t* vertices, const Corners& corners) {
+  int32_t lowest = kLargest;
+  for (const int corner : corners) lowest = std::min(lowest, vertices[corner]);
+  return lowest;
+}
 
-Key key_of(const int32_t* vertices, const Corners& corners) {
-  Key key{kLargest, kLargest, kLargest};
+// The next two vertices tell an entity below a cell from any other with the same lowest one.
+int64_t key_of(const int32_t* vertices, const Corners& corners, int32_t lowest) {
+  int32_t second = kLargest;
+  int32_t third = kLargest;
   for (const int corner : corners) {
-    int32_t moving = vertices[corner];
-    for (int32_t& kept : key) std::tie(kept, moving) = std::pair(std::min(kept, moving), std::max(kept, moving));
+    const int32_t vertex = vertices[corner] == lowest ? kLargest : vertices[corner];
+    third = std::min(third, std::max(second, vertex));
+    second = std::min(second, vertex);
   }
-  return key;
+  return int64_t{second} << 32 | third;
 }
 
 int checked_size(int64_t size) {
@@ -34,19 +40,21 @@ int checked_size(int64_t size) {
 void match_places(const Mesh& mesh, int dimension, const auto& for_places, const auto& found) {
   const std::vector<Corners>& local = mesh.cell().entities[dimension];
   const int count = mesh.cell().count(dimension);
-  const auto key_at = [&](int cell, int number) { return key_of(mesh.vertices_of(cell).data(), local[number]); };
+  const int32_t* cells = mesh.cells()->data();
+  const ptrdiff_t corners = mesh.cell().corners();
+  const auto owner = [&](int cell, int number) { return lowest_vertex(cells + cell * corners, local[number]); };
   Indices ends(mesh.points().size() + 1);
-  for_places([&](int cell, int number) { ++ends[key_at(cell, number)[0] + 1]; });
+  for_places([&](int cell, int number) { ++ends[owner(cell, number) + 1]; });
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   Indices places(ends.back());
-  for_places([&](int cell, int number) { places[ends[key_at(cell, number)[0]]++] = cell * count + number; });
+  for_places([&](int cell, int number) { places[ends[owner(cell, number)]++] = cell * count + number; });
 
   std::vector<std::pair<int64_t, int32_t>> bucket;
   for (int vertex = 0, first = 0; vertex < std::ssize(mesh.points()); first = ends[vertex++]) {
     bucket.clear();
     for (int at = first; at < ends[vertex]; ++at) {
-      const Key key = key_at(places[at] / count, places[at] % count);
-      bucket.emplace_back(int64_t{key[1]} << 32 | key[2], places[at]);
+      const int place = places[at];
+      bucket.emplace_back(key_of(cells + place / count * corners, local[place % count], vertex), place);
     }
     std::ranges::sort(bucket);
     for (size_t k = 0, start = 0; k < bucket.size(); ++k) {
@@ -121,7 +129,8 @@ const Boundary& Mesh::boundary() const {
     const IndexSpan vertices = vertices_of(cell);
     if (std::ranges::all_of(vertices, [&](int vertex) { return hashes[vertex] == 0; })) continue;
     for (int facet = 0; facet < cell_->facets(); ++facet) {
-      if (hashes[key_of(vertices.data(), cell_->entities[dimension][facet])[0]]) candidates.emplace_back(cell, facet);
+      if (hashes[lowest_vertex(vertices.data(), cell_->entities[dimension][facet])])
+        candidates.emplace_back(cell, facet);
     }
   }
   Boundary boundary;
@@ -216,7 +225,7 @@ const Nodes& Mesh::nodes(const Layout& layout) const {
       if (layout[d] == 0) continue;
       const int count = cell_->count(d);
       for (const int place : entities(d).first_places) {
-        const int owner = key_of(vertices_of(place / count).data(), cell_->entities[d][place % count])[0];
+        const int owner = lowest_vertex(vertices_of(place / count).data(), cell_->entities[d][place % count]);
         firsts[d].push_back(owner);
         next[owner + 1] += layout[d];
       }
