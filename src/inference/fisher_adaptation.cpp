@@ -34,14 +34,13 @@ constexpr double kExcursionEnergy = 16;
 constexpr double kHighestTemperature = 5;
 constexpr size_t kLargestExcursion = 50;
 constexpr int kIterationsBeforeExcursion = 60;
-constexpr int kExcursionLength = 140;
+constexpr int kExcursionLength = 100;
 constexpr int kCycle = 20;
 constexpr int kHotInACycle = 15;
 constexpr int kIterationsAfterExcursion = 300;
 constexpr double kSettledLevelVariance = 4;  // Times a normal's.
 constexpr double kDeviationsAbovePeak = 3;
-// A step this short under a fitted metric shows a rough region, such as one where a solver is inexact.
-constexpr double kStalledStep = 0.02;
+constexpr double kDecisiveLogMass = 15;
 
 // Bounds on the draws that a window keeps, which bound memory whatever the size of the model and of the warm-up.
 constexpr size_t kMostKeptDraws = 512;
@@ -93,7 +92,7 @@ void FisherAdaptation::plan_window() {
 // Long trajectories under the first, poor metrics teach less than the next metric does.
 int FisherAdaptation::limit_depth(int max_depth) const {
   if (metric_given_ || iteration_ >= last_window_end_ / 2) return max_depth;
-  return std::min(max_depth, kFirstDepth + iteration_ / kIterationsAtADepth);
+  return std::min(max_depth, kFirstDepth + (iteration_ - started_at_) / kIterationsAtADepth);
 }
 
 // It cools now and then, to show how high the density is where it has got to.
@@ -103,18 +102,32 @@ double FisherAdaptation::heat() const {
   return std::sqrt(std::min(1 + 2 * kExcursionEnergy / static_cast<double>(size_), kHighestTemperature));
 }
 
-// Once in each series of windows, when its metric can be trusted and there is time to spare.
+// Of the mode that the last window was in, roughly, and up to a constant.
+double FisherAdaptation::log_mass() const {
+  return std::ranges::fold_left(metric_.scale, earlier_levels_.mean[0],
+                                [](double sum, double scale) { return sum + std::log(scale); });
+}
+
+Adaptation::Change FisherAdaptation::change_start() {
+  metric_ = {.scale = std::vector(size_, 1.0)};
+  step_size_ = 1;
+  started_at_ = iteration_;
+  begin_again();
+  return Change::kSpareStart;
+}
+
+// When the metric can be trusted and there is time to spare, a chain tries its second initial point, and goes back if
+// the first led somewhere far better. After that it makes one excursion in each series of windows.
 Adaptation::Change FisherAdaptation::look_elsewhere() {
   if (size_ > kLargestExcursion || excursion_end_ > origin_ || iteration_ - origin_ < kIterationsBeforeExcursion ||
       last_window_end_ - iteration_ < kExcursionLength + kIterationsAfterExcursion) {
     return Change::kMetric;
   }
-  if (std::exchange(has_spare_, false) && step_size_ < kStalledStep) {
-    metric_ = {.scale = std::vector(size_, 1.0)};
-    step_size_ = 1;
-    begin_again();
-    return Change::kSpareStart;
+  if (std::exchange(has_spare_, false)) {
+    rival_log_mass_ = log_mass();
+    return change_start();
   }
+  if (std::exchange(rival_log_mass_, -HUGE_VAL) > log_mass() + kDecisiveLogMass) return change_start();
   // While the density still climbs, the metric is poor and every iteration dear.
   if (earlier_levels_.variance(0) > kSettledLevelVariance * std::max(0.5 * static_cast<double>(size_), 1.0))
     return Change::kMetric;
@@ -209,7 +222,8 @@ bool FisherAdaptation::end_window() {
 void FisherAdaptation::transfer(Archive& archive) {
   Adaptation::transfer(archive);
   archive | metric_given_ | iteration_ | origin_ | window_end_ | stride_ | leapfrogs_ | speed_up_;
-  archive | steps_ | mean_log_step_ | troubles_ | divergences_ | has_spare_ | excursion_end_;
+  archive | steps_ | mean_log_step_ | troubles_ | divergences_ | has_spare_ | started_at_ | rival_log_mass_ |
+      excursion_end_;
   earlier_.transfer(archive);
   window_.transfer(archive);
   earlier_levels_.transfer(archive);

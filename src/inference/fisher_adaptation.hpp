@@ -1,6 +1,8 @@
 // The default warm-up: a metric fitted to draws and their gradients, in windows that start small and grow by half.
 #pragma once
 
+#include <cmath>
+
 #include "inference/adaptation.hpp"
 #include "inference/metric_fit.hpp"
 
@@ -23,6 +25,8 @@ class FisherAdaptation : public Adaptation {
   int watch_from() const { return origin_ + (warmup_ - origin_) / 4; }
   bool escaped(double log_density, double deviations) const;
   void begin_again();
+  double log_mass() const;
+  Change change_start();
   Change look_elsewhere();
   Change explore(double log_density);
   void plan_window();
@@ -48,7 +52,9 @@ class FisherAdaptation : public Adaptation {
   double speed_up_ = 1;   // Expected of the metric over a diagonal one.
 
   bool has_spare_ = false;
-  int excursion_end_ = 0;  // Of the last one; at most origin_ until this series has had its own.
+  int started_at_ = 0;
+  double rival_log_mass_ = -HUGE_VAL;  // Where the first initial point led, while the second is tried.
+  int excursion_end_ = 0;              // Of the last one; at most origin_ until this series has had its own.
 
   double steps_ = 0;  // Since the metric changed.
   double mean_log_step_ = 0;

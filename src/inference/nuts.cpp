@@ -100,8 +100,7 @@ void Nuts::settle() {
 void Nuts::set_bookmark() { replace(bookmark_, sample_); }
 
 void Nuts::return_to_bookmark() {
-  replace(sample_, bookmark_);
-  drop(std::exchange(bookmark_, nullptr));
+  std::swap(sample_, bookmark_);
   if (metric_.form != Metric::Form::kDiagonal) set_force(*sample_, factor_);
   settle();
 }

@@ -37,6 +37,16 @@ TEST(Modes, MostChainsLeaveAModeOfNoWeight) {
   EXPECT_LT(chains_beyond(8, 4, density, {.method = Method::kStan}), 10);
 }
 
+TEST(Modes, ASecondStartEscapesAModeBehindAHighBarrier) {
+  const Posterior wells = [](Request at) {
+    const double x = at.point[0], offset = x - std::copysign(1.0, x);
+    at.gradient[0] = -1000 * offset;
+    return -500 * square(offset) + (x > 0 ? 30 : 0);
+  };
+  // One start would put half of the chains on each side.
+  EXPECT_GT(chains_beyond(0, 1, wells), 13);
+}
+
 // R-hat can only show a second mode if some chains stay in each.
 TEST(Modes, ChainsKeepToAModeOfEqualWeight) {
   EXPECT_EQ(chains_beyond(6, 4, two_modes(12, 1, 0)), 0);
