@@ -59,6 +59,8 @@ class Adaptation {
   // For the next warm-up transition.
   virtual int limit_depth(int max_depth) const { return max_depth; }
   virtual double heat() const { return 1; }
+  // What the step size is multiplied by for a draw after warm-up, counted from 0.
+  virtual double step_factor(int64_t /*draw*/) const { return 1; }
   virtual void transfer(Archive& archive);
 
   double step_size() const { return step_size_; }

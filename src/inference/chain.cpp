@@ -103,7 +103,9 @@ void Chain::begin_iteration() {
     nuts_.begin_static_transition(step, static_cast<int>(steps), random_);
   } else {
     const double heat = adaptation_->heat();  // Energy errors grow with its square.
-    nuts_.begin_transition(step / heat, depth, random_, heat);
+    const double factor =
+        iterations_ < options_.warmup ? 1 / heat : adaptation_->step_factor(iterations_ - options_.warmup);
+    nuts_.begin_transition(factor * step, depth, random_, heat);
   }
 }
 

@@ -23,10 +23,13 @@ constexpr int kIterationsAtADepth = 15;
 constexpr double kStuckAcceptance = 0.01;
 constexpr double kLongestSafeStep = 0.75;  // Longer ones get stuck now and then even on a standard normal.
 constexpr double kTransitionsForATrouble = 200;
-constexpr double kMostCaution = 3;
+constexpr double kMostCaution = 2;
 // Divergences are the graver sign, and many of them ask for more. Too much would hide those of a funnel.
 constexpr double kTransitionsForADivergence = 350;
 constexpr double kMostCautionForDivergences = 5;
+
+// A cautious chain halves its step for one draw in this many, which gets it out of a stiff region that warm-up missed.
+constexpr int kDrawsForAShortStep = 6;
 
 // An excursion, with this much more energy than the posterior's draws have, crosses low barriers around a minor mode.
 // Spread over many coordinates, that energy would do nothing.
@@ -151,9 +154,16 @@ Adaptation::Change FisherAdaptation::explore(double log_density) {
 // The draws of the windows are thrown away, so they may take longer steps, which also brings trouble to light.
 double FisherAdaptation::rejection_target() const {
   if (iteration_ <= last_window_end_) return 1 - std::pow(delta_, 1.5);
+  return (1 - delta_) / caution();
+}
+
+double FisherAdaptation::step_factor(int64_t draw) const {
+  return draw % kDrawsForAShortStep == kDrawsForAShortStep - 1 && caution() >= kMostCaution ? 0.5 : 1;
+}
+
+double FisherAdaptation::caution() const {
   const double watched = std::max(iteration_ - watch_from(), 1);
-  return (1 - delta_) /
-         std::max(std::min(1 + kTransitionsForATrouble * troubles_ / watched, kMostCaution),
+  return std::max(std::min(1 + kTransitionsForATrouble * troubles_ / watched, kMostCaution),
                   std::min(1 + kTransitionsForADivergence * divergences_ / watched, kMostCautionForDivergences));
 }
 

@@ -17,9 +17,11 @@ class FisherAdaptation : public Adaptation {
   Change learn(const Transition& transition) override;
   int limit_depth(int max_depth) const override;
   double heat() const override;
+  double step_factor(int64_t draw) const override;
   void transfer(Archive& archive) override;
 
  private:
+  double caution() const;
   double rejection_target() const;
   void learn_step_size(const Transition& transition);
   int watch_from() const { return origin_ + (warmup_ - origin_) / 4; }
