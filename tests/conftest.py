@@ -16,6 +16,8 @@ import pytest
 from docs_examples import run_page
 
 ROOT = Path(__file__).resolve().parents[1]
+# Left on the path, folders such as tests/sparse would pass for the packages of those names, which SciPy looks for.
+sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT / "tests"]
 BINARY = Path(os.environ.get("STANCHION_BINARY", ROOT / "build/release/stanchion")).resolve()
 
 
