@@ -44,7 +44,8 @@ def test_saved_metrics_spare_the_next_warmup(stanchion, size, metric, key):
     files = [word for path in paths for word in ("--metric-file", path)]
     again = stanchion.sample(PROGRAM, {"N": size}, "--chains", 2, "--adaptation", "none", "--init", 0.01, *files)
     assert list(again["stepsize__"][:, 0]) == [json.loads(path.read_text())["stepsize"] for path in paths]
-    assert again["n_leapfrog__"].mean() == pytest.approx(first["n_leapfrog__"].mean(), rel=0.1)
+    full_steps = first["stepsize__"] == again["stepsize__"]  # A cautious chain takes some half steps.
+    assert again["n_leapfrog__"].mean() == pytest.approx(first["n_leapfrog__"][full_steps].mean(), rel=0.1)
     assert again["accept_stat__"].mean() == pytest.approx(first["accept_stat__"].mean(), abs=0.03)
 
 
