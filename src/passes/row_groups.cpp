@@ -53,7 +53,7 @@ std::vector<std::vector<double>> RowGroups::finish() const {
     const auto order = std::lexicographical_compare_three_way(
         a->second.first.begin(), a->second.first.begin() + static_cast<ptrdiff_t>(keys_), b->second.first.begin(),
         b->second.first.begin() + static_cast<ptrdiff_t>(keys_), std::strong_order);
-    return order < 0;
+    return std::is_lt(order);
   });
   std::vector<std::vector<double>> rows;
   for (const auto* entry : sorted) {

@@ -117,9 +117,6 @@ TEST(Chain, AFunnelDiverges) {
     }
     return log_density;
   };
-  // With Stan's warm-up as with ours, one run in twenty happens not to diverge. The summary must still show the
-  // trouble.
-  int quiet_runs = 0;
   for (uint64_t seed = 1; seed <= 5; ++seed) {
     bool diverged = false;
     std::vector<double> scales;
@@ -128,10 +125,9 @@ TEST(Chain, AFunnelDiverges) {
       diverged |= std::ranges::any_of(draws.transitions, &Transition::divergent);
       scales.append_range(draws.coordinates[0]);
     }
-    quiet_runs += !diverged;
+    EXPECT_TRUE(diverged) << "seed " << seed;
     EXPECT_LT(Summarizer(4, 1000).summarize(scales).ess_bulk, 400) << "seed " << seed;
   }
-  EXPECT_LE(quiet_runs, 1);
 }
 
 // Hops to a new chain every few gradients, so that saves fall in searches, trees, excursions and the ends of windows.
